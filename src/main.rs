@@ -1,0 +1,5 @@
+//! The `cyclesect` command.
+
+fn main() -> std::process::ExitCode {
+    cyclesect::cli::main()
+}

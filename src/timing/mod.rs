@@ -1,0 +1,132 @@
+//! The bounds and the pipeline simulator. Pure: no files, no processes.
+
+use crate::isa::Instruction;
+use crate::model::Model;
+
+/// An instruction bound to a model: prepared once, run many times.
+#[derive(Debug, Clone)]
+pub struct Op;
+
+impl Op {
+    pub fn new(_model: &Model, _instruction: &Instruction) -> Self {
+        todo!()
+    }
+
+    /// Whether the model lacks the instruction, so that its price is a guess to be reported.
+    pub fn is_guessed(&self) -> bool {
+        todo!()
+    }
+}
+
+/// What one execution of an instruction did. An address of `None` overlaps nothing.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Execution {
+    pub load: Option<u64>,
+    pub store: Option<u64>,
+    pub taken: bool,
+    pub mispredicted: bool,
+}
+
+/// The cycles in which one execution passed each stage.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Stamps {
+    pub dispatched: u64,
+    pub ready: u64,
+    pub issued: u64,
+    pub completed: u64,
+    pub retired: u64,
+}
+
+/// Whether the place of the code in memory counts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Alignment {
+    #[default]
+    Ignored,
+    AsPlaced,
+}
+
+/// A core that starts empty and is given executed instructions in program order.
+pub struct Pipeline<'m>(&'m Model);
+
+impl<'m> Pipeline<'m> {
+    pub fn new(_model: &'m Model, _alignment: Alignment) -> Self {
+        todo!()
+    }
+
+    pub fn run(&mut self, _op: &Op, _execution: Execution) -> Stamps {
+        todo!()
+    }
+
+    /// Spends `cycles` on code that is not seen, once all earlier instructions have retired.
+    pub fn stall(&mut self, _cycles: u64) {
+        todo!()
+    }
+
+    /// Cycles from the start to the last retirement so far.
+    pub fn cycles(&self) -> u64 {
+        todo!()
+    }
+}
+
+/// An address that moves by `stride` bytes each iteration.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Strided {
+    pub address: u64,
+    pub stride: i64,
+}
+
+/// One instruction on the path of a loop's iteration.
+#[derive(Debug, Clone, Copy)]
+pub struct LoopStep<'a> {
+    pub instruction: &'a Instruction,
+    pub load: Option<Strided>,
+    pub store: Option<Strided>,
+    pub taken: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Bottleneck {
+    /// One word for tables: `dispatch`, `pipes`, `latency`, `front-end`, ...
+    pub kind: &'static str,
+    /// In words, naming the pipe or the chain and the instructions on it.
+    pub description: String,
+    pub cycles: f64,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct InstructionTiming {
+    pub uops: u32,
+    pub latency: f64,
+    pub reciprocal_throughput: f64,
+    /// Busy cycles an iteration on each of the model's pipes.
+    pub pressure: Vec<f64>,
+    /// Whether it is on the longest loop-carried chain.
+    pub critical: bool,
+    pub guessed: bool,
+}
+
+/// A loop in its steady state.
+#[derive(Debug, Clone, PartialEq)]
+pub struct LoopTiming {
+    /// Wherever the code lies.
+    pub cycles_per_iteration: f64,
+    /// What the code's present place adds to that, and why.
+    pub alignment: Option<Bottleneck>,
+    pub reciprocal_throughput: f64,
+    pub latency: f64,
+    /// Every bound, the tightest first: the second is what would limit the loop next.
+    pub bounds: Vec<Bottleneck>,
+    pub instructions: Vec<InstructionTiming>,
+    /// The first few iterations from an empty pipeline: a row for each executed instruction.
+    pub timeline: Vec<Stamps>,
+}
+
+/// Times a loop whose path and addresses are known.
+pub fn time_loop(_model: &Model, _body: &[LoopStep]) -> LoopTiming {
+    todo!()
+}
+
+/// Times bare code: a loop where it ends in a branch to its start, else repeated back to back.
+pub fn time_block(_model: &Model, _block: &[Instruction]) -> LoopTiming {
+    todo!()
+}
