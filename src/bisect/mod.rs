@@ -1,1 +1,5 @@
-//! `bisect`.
+//! Bisects a cycle regression down to one pass and one transform.
+
+mod outcome;
+
+pub use outcome::*;

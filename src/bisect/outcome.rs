@@ -1,0 +1,134 @@
+//! What a bisection found.
+
+use crate::analysis::Comparison;
+use crate::program::SourceLine;
+
+/// The answer for one input.
+#[derive(Debug, Clone)]
+pub struct Outcome {
+    /// The functions that were searched, the worst regression first. Where none regressed, the
+    /// costliest function alone. Never empty.
+    pub functions: Vec<FunctionOutcome>,
+    /// Further functions that regressed and were left for `--function`.
+    pub unsearched: Vec<String>,
+    /// The commands that were searched in the end, after `--via` and the search among flags.
+    pub good_command: Option<String>,
+    pub bad_command: String,
+    /// Each compiler under test with its version line.
+    pub versions: Vec<String>,
+    /// Runs of a compiler, those answered by the cache included.
+    pub compiles: usize,
+    pub skipped: Skipped,
+}
+
+#[derive(Debug, Clone)]
+pub struct FunctionOutcome {
+    pub name: String,
+    pub verdict: Verdict,
+    /// With no good side: the cost without the first culprit, or the bad cost if there is none.
+    pub good_cycles: f64,
+    pub bad_cycles: f64,
+    /// The call that was priced, such as "n = 1000". Absent where the costs are the figures of the
+    /// user's own benchmark, and so not cycles.
+    pub workload: Option<String>,
+    /// Likeliest first. Empty unless the verdict is [`Verdict::Culprit`].
+    pub culprits: Vec<Culprit>,
+    /// What the search established, in order, a sentence each. For an inconclusive search the last
+    /// one says why it stopped.
+    pub steps: Vec<String>,
+    /// The differences between the two commands that matter, such as `-fwrapv` or `without -O3`.
+    pub flags: Vec<String>,
+    /// The good build against the bad one; with no good side, the build without the first culprit.
+    pub comparison: Option<Comparison>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Culprit,
+    NoRegression,
+    Inconclusive,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Frontend,
+    MiddleEnd,
+    Backend,
+}
+
+/// One run of a pass.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PassRun {
+    /// LLVM's command-line name.
+    pub name: String,
+    /// Counts this pass's runs on the function, from 1.
+    pub run: usize,
+}
+
+#[derive(Debug, Clone)]
+pub struct Culprit {
+    pub stage: Stage,
+    /// Absent for the front end.
+    pub pass: Option<PassRun>,
+    pub transform: Option<Transform>,
+    /// The cost of the bad build with this culprit alone taken out.
+    pub cycles_without: f64,
+    /// How `cycles_without` was obtained, such as "with visit 15 of instcombine skipped".
+    pub confirmed_by: String,
+    /// Passes whose absence also cures the regression, because they prepare the culprit's input.
+    pub enablers: Vec<PassRun>,
+    /// The later pass at which the cost appears, where that is not the culprit itself.
+    pub cost_appears_at: Option<PassRun>,
+    /// Whether it hurts only together with another culprit of the list.
+    pub joint: bool,
+    pub avoid: Option<Avoidance>,
+    /// A shell script that uses stock tools only.
+    pub reproduce: String,
+    /// The build without this culprit against the bad one: the machine code's part of the chain.
+    pub effect: Option<Comparison>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Transform {
+    pub kind: TransformKind,
+    /// One sentence.
+    pub summary: String,
+    /// Only the lines that change. For a lost transform, what the good side made.
+    pub before: String,
+    /// For a lost transform, what the bad side left.
+    pub after: String,
+    pub source: Option<SourceLine>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TransformKind {
+    /// The bad side does it.
+    Harmful,
+    /// The good side does it and the bad side no longer does.
+    Lost,
+    /// Both sides work on this code, with different results.
+    Changed,
+}
+
+/// Words to add to the bad command, with the cost that they were seen to give.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Avoidance {
+    pub flags: String,
+    pub cycles: f64,
+}
+
+/// Trials that gave no cost, by cause.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Skipped {
+    pub crashed: usize,
+    pub hung: usize,
+    /// The IR did not load or verify.
+    pub invalid: usize,
+    pub other_work: usize,
+}
+
+impl Skipped {
+    pub fn total(&self) -> usize {
+        self.crashed + self.hung + self.invalid + self.other_work
+    }
+}
