@@ -2,6 +2,8 @@
 
 use smallvec::SmallVec;
 
+use super::x86;
+
 /// A register that carries dependences, as a dense index below [`Reg::COUNT`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Reg(pub u8);
@@ -33,6 +35,69 @@ pub struct Access {
     pub bytes: u16,
 }
 
+/// An instruction that a core can treat more cheaply than its form says.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Idiom {
+    /// Sets a register to zero, whatever it held.
+    Zero,
+    /// Copies one whole integer register to another.
+    Move,
+    /// Copies the low byte of one integer register to another.
+    ByteMove,
+    /// Copies one whole vector register to another.
+    VectorMove,
+    Nop,
+}
+
+/// The part that an instruction can play in a fused pair of an operation and a branch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fusion {
+    /// `test`, `and`.
+    Test,
+    /// `cmp`, `add`, `sub`.
+    Arithmetic,
+    /// `inc`, `dec`.
+    Count,
+    /// `or`, `xor`.
+    Logic,
+    /// A branch on equality or on signed order.
+    SignedBranch,
+    UnsignedBranch,
+    /// A branch on the sign, parity or overflow flag.
+    OtherBranch,
+}
+
+/// What the timing of an instruction depends on besides its form.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Traits {
+    pub idiom: Option<Idiom>,
+    pub fusion: Option<Fusion>,
+    /// Whether its data is in vector or floating-point registers.
+    pub vector: bool,
+    /// The stack pointer, and the bytes that a push, pop, call or return adds to it.
+    pub stack_step: Option<(Reg, i8)>,
+    /// The upper half of a product, which comes after the other results.
+    pub high_half: Option<Reg>,
+    /// Whether it has two operands and both reads and writes the first.
+    pub destructive: bool,
+    /// Whether it has both an immediate and an address relative to itself.
+    pub immediate_and_relative: bool,
+    /// Whether it holds 64 bits of constants.
+    pub wide_immediate: bool,
+    /// Whether a prefix changes the length of its immediate.
+    pub length_changing_prefix: bool,
+    /// Bytes before the opcode.
+    pub prefix_bytes: u8,
+}
+
+/// The syntax of x86 assembly. Other architectures have only one.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Syntax {
+    #[default]
+    Att,
+    Intel,
+}
+
 /// The architecture's own record of an instruction.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Native {
@@ -47,9 +112,11 @@ pub struct Instruction {
     pub control: Control,
     /// Registers read as data; those of an address are in `load` and `store`.
     pub reads: SmallVec<[Reg; 8]>,
+    /// The destination operand comes first.
     pub writes: SmallVec<[Reg; 8]>,
     pub load: Option<Access>,
     pub store: Option<Access>,
+    pub traits: Traits,
     pub(super) native: Native,
 }
 
@@ -60,15 +127,40 @@ impl Instruction {
 
     /// The instruction as assembly.
     pub fn text(&self) -> String {
-        todo!()
+        self.text_in(Syntax::default())
     }
 
+    pub fn text_in(&self, syntax: Syntax) -> String {
+        match &self.native {
+            Native::X86(native) => x86::text(native, syntax),
+            Native::Riscv(native) => native.text(self.address),
+        }
+    }
+
+    /// The operation's name, without a size suffix and never an alias.
     pub fn mnemonic(&self) -> String {
-        todo!()
+        match &self.native {
+            Native::X86(native) => x86::mnemonic(native),
+            Native::Riscv(native) => native.mnemonic().to_string(),
+        }
     }
 
     /// The name under which a scheduling model lists this instruction.
     pub fn form(&self) -> String {
+        match &self.native {
+            Native::X86(native) => x86::form(native),
+            Native::Riscv(_) => self.mnemonic(),
+        }
+    }
+}
+
+// Stands in until the RISC-V decoder's own methods, which take precedence, exist.
+trait PendingRiscv {
+    fn text(&self, _address: u64) -> String {
+        todo!()
+    }
+    fn mnemonic(&self) -> &'static str {
         todo!()
     }
 }
+impl PendingRiscv for super::riscv::Decoded {}

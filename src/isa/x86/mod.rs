@@ -1,8 +1,9 @@
-//! x86-64.
+//! x86-64, through iced-x86.
 
-use super::Instruction;
-use crate::Result;
+mod decode;
+mod names;
+pub mod registers;
+mod traits;
 
-pub fn decode(_bytes: &[u8], _address: u64) -> Result<Instruction> {
-    todo!()
-}
+pub use decode::decode;
+pub(super) use names::{form, mnemonic, text};

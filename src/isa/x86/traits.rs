@@ -1,0 +1,139 @@
+//! What the timing of an x86 instruction depends on besides its form.
+
+use iced_x86::{
+    ConditionCode, Instruction, InstructionInfo, Mnemonic, OpAccess, OpKind, Register,
+};
+
+use super::registers::{STACK_POINTER, reg};
+use crate::isa::{Fusion, Idiom, Reg, Traits};
+
+pub(super) fn of(native: &Instruction, info: &InstructionInfo, bytes: &[u8]) -> Traits {
+    let has = |kind| native.op_kinds().any(|other| other == kind);
+    let prefixes = &bytes[..legacy_prefixes(bytes)];
+    let has_rex = matches!(bytes.get(prefixes.len()), Some(0x40..=0x4f));
+    let is_vector = |register: Register| register.is_vector_register() || register.is_st();
+    Traits {
+        idiom: idiom(native),
+        fusion: fusion(native, info),
+        vector: (info.used_registers().iter()).any(|used| is_vector(used.register())),
+        stack_step: stack_step(native),
+        high_half: high_half(native),
+        destructive: native.op_count() == 2 && info.op0_access() != OpAccess::Write,
+        immediate_and_relative: has_immediate(native) && native.is_ip_rel_memory_operand(),
+        wide_immediate: has(OpKind::Immediate64),
+        length_changing_prefix: has(OpKind::Immediate16) && prefixes.contains(&0x66),
+        prefix_bytes: prefixes.len() as u8 + u8::from(has_rex),
+    }
+}
+
+/// The number of legacy prefixes at the start of `bytes`.
+pub(super) fn legacy_prefixes(bytes: &[u8]) -> usize {
+    let is_prefix = |byte: &&u8| {
+        matches!(
+            byte,
+            0x26 | 0x2e | 0x36 | 0x3e | 0x64..=0x67 | 0xf0 | 0xf2 | 0xf3
+        )
+    };
+    bytes.iter().take_while(is_prefix).count()
+}
+
+fn has_immediate(native: &Instruction) -> bool {
+    (0..native.op_count()).any(|operand| native.try_immediate(operand).is_ok())
+}
+
+fn is_unmasked_on_registers(native: &Instruction) -> bool {
+    native.op_mask() == Register::None && native.op_kinds().all(|kind| kind == OpKind::Register)
+}
+
+/// Whether its two sources are one register, of which it keeps no part.
+fn has_equal_sources(native: &Instruction) -> bool {
+    let Some(first) = native.op_count().checked_sub(2) else {
+        return false;
+    };
+    let source = native.op_register(first);
+    is_unmasked_on_registers(native)
+        && source == native.op_register(first + 1)
+        && !source.is_gpr8()
+        && !source.is_gpr16()
+}
+
+fn is_zero_for_equal_sources(mnemonic: Mnemonic) -> bool {
+    use Mnemonic::*;
+    matches!(mnemonic, Xor | Sub | Pxor | Xorps | Xorpd)
+        || matches!(mnemonic, Vpxor | Vpxord | Vpxorq | Vxorps | Vxorpd)
+        || matches!(mnemonic, Psubb | Psubw | Psubd | Psubq)
+        || matches!(mnemonic, Vpsubb | Vpsubw | Vpsubd | Vpsubq)
+        || matches!(mnemonic, Pcmpgtb | Pcmpgtw | Pcmpgtd)
+        || matches!(mnemonic, Vpcmpgtb | Vpcmpgtw | Vpcmpgtd)
+}
+
+/// Whether cores know that its result does not depend on its registers.
+pub(super) fn ignores_sources(native: &Instruction) -> bool {
+    use Mnemonic::*;
+    let mnemonic = native.mnemonic();
+    let gives_ones = matches!(mnemonic, Pcmpeqb | Pcmpeqw | Pcmpeqd | Pcmpeqq)
+        || matches!(mnemonic, Vpcmpeqb | Vpcmpeqw | Vpcmpeqd | Vpcmpeqq);
+    (gives_ones || is_zero_for_equal_sources(mnemonic)) && has_equal_sources(native)
+}
+
+fn idiom(native: &Instruction) -> Option<Idiom> {
+    use Mnemonic::*;
+    let mnemonic = native.mnemonic();
+    if matches!(mnemonic, Nop | Endbr64 | Reservednop) {
+        return Some(Idiom::Nop);
+    }
+    if is_zero_for_equal_sources(mnemonic) && has_equal_sources(native) {
+        return Some(Idiom::Zero);
+    }
+    let (to, from) = (native.op0_register(), native.op1_register());
+    if !is_unmasked_on_registers(native) || reg(to) == reg(from) {
+        return None;
+    }
+    let is_whole = |register: Register| register.is_gpr32() || register.is_gpr64();
+    let is_high_byte = (Register::AH..=Register::BH).contains(&from);
+    match mnemonic {
+        Mov if is_whole(to) && is_whole(from) => Some(Idiom::Move),
+        Movzx if is_whole(to) && from.is_gpr8() && !is_high_byte => Some(Idiom::ByteMove),
+        Movaps | Movapd | Movups | Movupd | Movdqa | Movdqu | Vmovaps | Vmovapd | Vmovups
+        | Vmovupd | Vmovdqa | Vmovdqu | Vmovdqa32 | Vmovdqa64 | Vmovdqu8 | Vmovdqu16
+        | Vmovdqu32 | Vmovdqu64 => Some(Idiom::VectorMove),
+        _ => None,
+    }
+}
+
+fn fusion(native: &Instruction, info: &InstructionInfo) -> Option<Fusion> {
+    use Mnemonic::*;
+    if native.is_jcc_short_or_near() {
+        use ConditionCode as Code;
+        return Some(match native.condition_code() {
+            Code::e | Code::ne | Code::l | Code::le | Code::g | Code::ge => Fusion::SignedBranch,
+            Code::a | Code::ae | Code::b | Code::be => Fusion::UnsignedBranch,
+            _ => Fusion::OtherBranch,
+        });
+    }
+    let has_memory = !info.used_memory().is_empty();
+    let stores = native.op0_kind() == OpKind::Memory && info.op0_access() != OpAccess::Read;
+    if stores || has_memory && has_immediate(native) || native.is_ip_rel_memory_operand() {
+        return None;
+    }
+    match native.mnemonic() {
+        Test | And => Some(Fusion::Test),
+        Cmp | Add | Sub => Some(Fusion::Arithmetic),
+        Inc | Dec => Some(Fusion::Count),
+        Or | Xor => Some(Fusion::Logic),
+        _ => None,
+    }
+}
+
+fn stack_step(native: &Instruction) -> Option<(Reg, i8)> {
+    let step = i8::try_from(native.stack_pointer_increment()).ok()?;
+    (step != 0).then_some((STACK_POINTER, step))
+}
+
+fn high_half(native: &Instruction) -> Option<Reg> {
+    match native.mnemonic() {
+        Mnemonic::Mulx => reg(native.op0_register()),
+        Mnemonic::Mul | Mnemonic::Imul if native.op_count() == 1 => reg(Register::RDX),
+        _ => None,
+    }
+}
