@@ -1,8 +1,128 @@
-//! The command line: one file for each subcommand.
+//! The command line: one file for each subcommand. Only this module prints or exits.
 
+mod bisect;
+mod blocks;
+mod manual;
+mod mca;
+mod model;
+mod options;
+mod output;
+mod passes;
+mod progress;
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::Path;
 use std::process::ExitCode;
+use std::{env, thread};
+
+use clap::{Parser, Subcommand};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::error::Context;
+use crate::{Error, Result, toolchain};
+
+/// The exit status for a `--fail-over` limit that was passed.
+const OVER_LIMIT: u8 = 1;
+const BAD_INPUT: u8 = 2;
+/// The status on which `git bisect run` skips a commit.
+const COMPILER_FAILED: u8 = 125;
+const INTERRUPTED: u8 = 130;
+
+const AFTER_HELP: &str = "\
+Examples:
+  cyclesect analyze kernel.c --with 'clang -O2' --cpu skylake
+  cyclesect compare kernel.c --good 'clang-19 -O2' --bad 'clang-22 -O2'
+  cyclesect bisect kernel.c --good 'clang-19 -O2' --bad 'clang-22 -O2'
+
+Exit status: 0 done, 1 a --fail-over limit was passed, 2 bad usage or input, 125 the compiler failed.";
+
+/// Predicts the cycles of machine code, and bisects a regression down to one LLVM transform
+#[derive(Parser)]
+#[command(name = "cyclesect", version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Threads, and compilers run at once [default: one for each core]
+    #[arg(short, long, global = true, value_name = "N", display_order = 900)]
+    jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Bisect(bisect::Args),
+    Passes(passes::Args),
+    Blocks(blocks::Args),
+    Model(model::Args),
+    /// Take llvm-mca's flags and give its output, with this tool's figures
+    #[command(disable_help_flag = true)]
+    Mca {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        words: Vec<OsString>,
+    },
+    Completions(manual::CompletionsArgs),
+    Man(manual::ManArgs),
+}
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    todo!()
+    clean_up_on_signals();
+    let outcome = match words_for_mca() {
+        Some(words) => mca::run(words),
+        None => run(Cli::parse()),
+    };
+    outcome.unwrap_or_else(|error| {
+        output::error(&error.to_string());
+        ExitCode::from(match error {
+            Error::Input(_) => BAD_INPUT,
+            Error::Compiler(_) => COMPILER_FAILED,
+            Error::Interrupted => INTERRUPTED,
+        })
+    })
+}
+
+/// The arguments of `cyclesect mca`, or all of them where the binary is linked as llvm-mca.
+/// They bypass clap, since llvm-mca's `-json` would read as `-j son`.
+fn words_for_mca() -> Option<Vec<OsString>> {
+    let mut words = env::args_os();
+    let program = words.next()?;
+    let is_linked = Path::new(&program)
+        .file_name()?
+        .to_string_lossy()
+        .starts_with("llvm-mca");
+    (is_linked || words.next()? == "mca").then(|| words.collect())
+}
+
+fn run(cli: Cli) -> Result<ExitCode> {
+    if let Some(jobs) = cli.jobs {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get());
+        pool.build_global()
+            .context(format_args!("cannot start {jobs} threads"))?;
+    }
+    match cli.command {
+        Command::Bisect(args) => bisect::run(args),
+        Command::Passes(args) => passes::run(args),
+        Command::Blocks(args) => blocks::run(args),
+        Command::Model(args) => model::run(args),
+        Command::Mca { words } => mca::run(words),
+        Command::Completions(args) => manual::completions(&args),
+        Command::Man(args) => manual::man(&args),
+    }
+}
+
+/// On Ctrl-C, stops the compilers and removes the temporary files before dying of the signal.
+fn clean_up_on_signals() {
+    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGHUP]) else {
+        return;
+    };
+    thread::spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            progress::clear();
+            toolchain::abandon_all();
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+            std::process::exit(INTERRUPTED.into());
+        }
+    });
 }

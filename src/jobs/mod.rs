@@ -1,1 +1,7 @@
-//! `jobs`.
+//! The library's entry points: each takes options and returns a report.
+
+pub mod bisect;
+mod options;
+pub mod passes;
+
+pub use options::Options;

@@ -1,1 +1,15 @@
-//! `report`.
+//! Text, JSON, CSV, Markdown and HTML, with types of their own apart from the internal ones.
+
+pub mod bisect;
+pub mod blocks;
+pub mod escape;
+pub mod mca;
+pub mod model;
+pub mod number;
+pub mod passes;
+pub mod style;
+pub mod table;
+pub mod text;
+
+/// The version of the JSON formats. It changes only if a field is removed or changes its meaning.
+pub const SCHEMA: u32 = 1;

@@ -1,3 +1,22 @@
-//! The only place that starts processes.
+//! The only place that starts processes: compilers, assemblers, time-outs and the cache.
 
+pub mod assembler;
+mod cache;
+pub mod cargo;
+mod cleanup;
+mod command;
+mod compile;
+pub mod compile_commands;
+mod identity;
+mod invocation;
 pub mod llvm;
+mod process;
+mod runner;
+mod source;
+
+pub use cleanup::{ScratchFolder, abandon_all};
+pub use command::{CompileCommand, Driver, Tool};
+pub use invocation::{Invocation, scratch, shell_line, shell_word};
+pub use process::{Output, Status, locate};
+pub use runner::{Event, Observer, Runner, RunnerOptions};
+pub use source::{Language, Source};

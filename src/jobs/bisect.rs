@@ -1,0 +1,1 @@
+//! Finds the transform behind a regression.

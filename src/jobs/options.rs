@@ -1,0 +1,120 @@
+//! The options that all jobs share, and the choice of a scheduling model.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::analysis::{Branches, Settings};
+use crate::isa::Arch;
+use crate::model::Model;
+use crate::timing::Alignment;
+use crate::toolchain::{Observer, Runner, RunnerOptions};
+use crate::{Error, Result};
+
+/// What to price, on which CPU, and how to run compilers. The default needs no changes.
+///
+/// Jobs run on the current rayon thread pool.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// LLVM's name for the CPU, or `native`. Without it: the CPU that the command or the file
+    /// names, else a fixed default for the architecture.
+    pub cpu: Option<String>,
+    /// A scheduling model of your own, in place of `cpu`.
+    pub model: Option<PathBuf>,
+    /// Mangled names, demangled names or patterns. Empty for all functions.
+    pub functions: Vec<String>,
+    /// Values for parameters, each `NAME=VALUE`, where `NAME` may be a position from 1.
+    pub arguments: Vec<String>,
+    /// How branches on unknown data behave. Without it, both kinds are considered.
+    pub branches: Option<Branches>,
+    /// Whether the place of the code in memory counts.
+    pub alignment: bool,
+    /// A `compile_commands.json` that supplies a file's own flags.
+    pub compile_commands: Option<PathBuf>,
+    /// Neither read nor write the cache of compiles.
+    pub no_cache: bool,
+    /// The time allowed to one run of a compiler. Two minutes without it.
+    pub timeout: Option<Duration>,
+    /// Receives progress and warnings.
+    pub observer: Option<Observer>,
+}
+
+impl Options {
+    pub(crate) fn runner(&self) -> Runner {
+        let observer = self.observer.clone();
+        Runner::new(RunnerOptions {
+            cache: !self.no_cache,
+            timeout: self.timeout,
+            observer,
+        })
+    }
+
+    pub(crate) fn settings(&self) -> Result<Settings> {
+        Ok(Settings {
+            arguments: self
+                .arguments
+                .iter()
+                .map(|text| text.parse())
+                .collect::<Result<_>>()?,
+            branches: self.branches,
+            alignment: if self.alignment {
+                Alignment::AsPlaced
+            } else {
+                Alignment::Ignored
+            },
+        })
+    }
+
+    /// The model that the user asked for, if they did.
+    pub(crate) fn chosen_model(&self) -> Result<Option<Model>> {
+        match (&self.model, &self.cpu) {
+            (Some(path), _) => Model::from_path(path).map(Some),
+            (None, Some(cpu)) => Model::named(cpu).map(Some),
+            (None, None) => Ok(None),
+        }
+    }
+
+    /// The model for code of `arch`, whose command or file names `named_cpu`.
+    pub(crate) fn model_for(
+        &self,
+        arch: Arch,
+        named_cpu: Option<&str>,
+        runner: &Runner,
+    ) -> Result<Model> {
+        if let Some(model) = self.chosen_model()? {
+            return check_arch(model, arch);
+        }
+        let named = named_cpu
+            .and_then(Model::for_target_cpu)
+            .filter(|model| model.arch == arch);
+        if let Some(model) = named {
+            return Ok(model);
+        }
+        let model = Model::default_for(arch)?;
+        if let Some(cpu) = named_cpu {
+            runner.note(format!(
+                "there is no model of {cpu}, so {} is used; --cpu chooses another, and \
+                 `cyclesect model import --cpu {cpu}` makes one",
+                model.name
+            ));
+        }
+        Ok(model)
+    }
+}
+
+fn check_arch(model: Model, arch: Arch) -> Result<Model> {
+    if model.arch == arch {
+        return Ok(model);
+    }
+    let triple = match model.arch {
+        Arch::X86_64 => "x86_64-linux-gnu",
+        Arch::Riscv64 => "riscv64-linux-gnu",
+    };
+    Err(Error::input(format!(
+        "{} runs {} code, but this code is {}; choose another CPU (`cyclesect model list`), \
+         or compile with --target={triple}",
+        model.name,
+        model.arch.name(),
+        arch.name(),
+    )))
+}

@@ -1,0 +1,1 @@
+//! Follows one function through the optimiser and the back end.

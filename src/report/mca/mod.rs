@@ -1,0 +1,1 @@
+//! llvm-mca's tables, with our figures.

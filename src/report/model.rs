@@ -1,0 +1,1 @@
+//! Scheduling models, listed and shown.

@@ -1,0 +1,138 @@
+//! Aligned columns for text reports.
+
+use std::fmt;
+
+use super::style;
+use super::text::{WIDTH, shorten, width};
+
+const GAP: usize = 2;
+/// No column is squeezed below this to make a table fit.
+const NARROWEST: usize = 12;
+
+/// A table that fits the report's width by shortening its widest left-aligned columns.
+/// Cells may be styled, so users' text in them must have been through `text::plain`.
+#[derive(Debug, Clone, Default)]
+pub struct Table {
+    indent: usize,
+    right_aligned: Vec<bool>,
+    lines: Vec<Line>,
+}
+
+#[derive(Debug, Clone)]
+enum Line {
+    Cells(Vec<String>),
+    Across(String),
+}
+
+impl Table {
+    /// A heading that starts with `>` makes its column right-aligned. Where all headings are
+    /// empty there is no heading row.
+    pub fn new<S: AsRef<str>>(headings: impl IntoIterator<Item = S>) -> Self {
+        let (right_aligned, names): (Vec<bool>, Vec<String>) = headings
+            .into_iter()
+            .map(|heading| {
+                let name = heading.as_ref().strip_prefix('>');
+                (
+                    name.is_some(),
+                    style::faint(name.unwrap_or(heading.as_ref())),
+                )
+            })
+            .unzip();
+        let has_names = names.iter().any(|name| !name.is_empty());
+        Self {
+            indent: 0,
+            right_aligned,
+            lines: Vec::from_iter(has_names.then_some(Line::Cells(names))),
+        }
+    }
+
+    #[must_use]
+    pub fn indented(self, indent: usize) -> Self {
+        Self { indent, ..self }
+    }
+
+    pub fn row<S: Into<String>>(&mut self, cells: impl IntoIterator<Item = S>) {
+        let cells = cells.into_iter().take(self.right_aligned.len());
+        self.lines
+            .push(Line::Cells(cells.map(Into::into).collect()));
+    }
+
+    /// A line that ignores the columns.
+    pub fn across(&mut self, text: impl Into<String>) {
+        self.lines.push(Line::Across(text.into()));
+    }
+
+    fn widths(&self) -> Vec<usize> {
+        let mut widths = vec![0; self.right_aligned.len()];
+        for line in &self.lines {
+            let Line::Cells(cells) = line else { continue };
+            for (column, cell) in widths.iter_mut().zip(cells) {
+                *column = width(cell).max(*column).min(WIDTH);
+            }
+        }
+        let total = |widths: &[usize]| {
+            widths
+                .iter()
+                .filter(|&&w| w > 0)
+                .map(|w| w + GAP)
+                .sum::<usize>()
+        };
+        while self.indent + total(&widths) > WIDTH + GAP {
+            let flexible = (0..widths.len()).filter(|&column| !self.right_aligned[column]);
+            match flexible.max_by_key(|&column| widths[column]) {
+                Some(widest) if widths[widest] > NARROWEST => widths[widest] -= 1,
+                _ => break,
+            }
+        }
+        widths
+    }
+
+    fn align(&self, cells: &[String], widths: &[usize]) -> String {
+        let mut line = String::new();
+        let columns = cells.iter().zip(widths).zip(&self.right_aligned);
+        for ((cell, &columns), &right) in columns.filter(|((_, columns), _)| **columns > 0) {
+            let cell = if width(cell) > columns {
+                &shorten(&style::strip(cell), columns)
+            } else {
+                cell
+            };
+            let pad = " ".repeat(columns.saturating_sub(width(cell)));
+            line.extend(if right { [&pad, cell] } else { [cell, &pad] }.map(String::as_str));
+            line.push_str(&" ".repeat(GAP));
+        }
+        line
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let widths = self.widths();
+        for line in &self.lines {
+            let text = match line {
+                Line::Cells(cells) => &self.align(cells, &widths),
+                Line::Across(text) => text,
+            };
+            writeln!(
+                out,
+                "{}",
+                format!("{:indent$}{text}", "", indent = self.indent).trim_end()
+            )?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_align_and_fit() {
+        let mut table = Table::new([">cycles", "function", "verdict"]).indented(2);
+        table.row([style::bad("7"), "f".repeat(300), "same".into()]);
+        let text = style::strip(&table.to_string());
+        let lines: Vec<&str> = text.lines().collect();
+        assert_eq!(lines[0].len(), WIDTH);
+        assert!(lines[1].starts_with("       7  fff") && lines[1].ends_with("fff  same"));
+    }
+}

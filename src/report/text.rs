@@ -1,0 +1,78 @@
+//! Lines of a text report: their width, and users' text made safe for a terminal.
+
+/// The columns that a report may fill.
+pub const WIDTH: usize = 100;
+
+/// Users' text with its control characters spelled out, so that it cannot drive the terminal.
+/// Line breaks stay.
+pub fn plain(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\t' => safe.push_str("    "),
+            '\n' => safe.push(c),
+            _ if c.is_control() => safe.extend(c.escape_default()),
+            _ => safe.push(c),
+        }
+    }
+    safe
+}
+
+/// The columns that text takes, not counting its styles.
+pub fn width(text: &str) -> usize {
+    textwrap::core::display_width(text)
+}
+
+/// Users' text on one line of at most `columns`, with its middle cut out if need be.
+pub fn shorten(text: &str, columns: usize) -> String {
+    let text = plain(text).replace('\n', "\\n");
+    let length = text.chars().count();
+    if length <= columns {
+        return text;
+    }
+    let tail = columns.saturating_sub(3) / 3;
+    let head = columns.saturating_sub(3 + tail);
+    let (start, end) = (text.chars().take(head), text.chars().skip(length - tail));
+    start.chain("...".chars()).chain(end).collect()
+}
+
+/// A paragraph that starts with `lead` and hangs below its end, with a final line break.
+/// The text may be styled, so users' text in it must have been through [`plain`].
+pub fn wrap(lead: &str, text: &str) -> String {
+    let indent = " ".repeat(width(lead));
+    let options = textwrap::Options::new(WIDTH)
+        .initial_indent(lead)
+        .subsequent_indent(&indent)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
+    textwrap::fill(text, options) + "\n"
+}
+
+/// The text with its first letter in upper case and a full stop at its end.
+pub fn sentence(text: &str) -> String {
+    let mut letters = text.trim_end_matches('.').chars();
+    let first = letters.next().into_iter().flat_map(char::to_uppercase);
+    first.chain(letters).chain(['.']).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn users_text_cannot_drive_the_terminal() {
+        assert_eq!(plain("a\x1b[2Jb\r\n"), "a\\u{1b}[2Jb\\r\n");
+        assert_eq!(shorten("std::vector<é>::push_back", 12), "std::v...ack");
+    }
+
+    #[test]
+    fn a_paragraph_hangs_and_fits() {
+        let wrapped = wrap("  - ", &"loop-carried ".repeat(20));
+        assert!(
+            wrapped
+                .lines()
+                .all(|line| line.len() <= WIDTH && line[4..].starts_with("loop"))
+        );
+    }
+}

@@ -1,0 +1,106 @@
+//! Keeps track of child processes and temporary folders, so that none outlives the program.
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{fs, io, mem, thread, time::Duration};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::Result;
+use crate::error::Context;
+
+struct Live {
+    groups: Vec<Pid>,
+    folders: Vec<PathBuf>,
+}
+
+static LIVE: Mutex<Live> = Mutex::new(Live {
+    groups: Vec::new(),
+    folders: Vec::new(),
+});
+
+fn live() -> MutexGuard<'static, Live> {
+    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Kills every child and removes every temporary folder. The caller must exit next: any thread
+/// that goes on to start or finish a process waits for ever, so that none reports a false crash.
+pub fn abandon_all() {
+    let live = live();
+    live.groups.iter().copied().for_each(kill_group);
+    live.folders.iter().for_each(|folder| remove_folder(folder));
+    mem::forget(live);
+}
+
+/// Runs `write` without being cut short by [`abandon_all`].
+pub(super) fn uninterrupted<T>(write: impl FnOnce() -> T) -> T {
+    let _held = live();
+    write()
+}
+
+fn kill_group(group: Pid) {
+    // Fails only where the whole group has already ended.
+    let _ = kill_process_group(group, Signal::KILL);
+}
+
+fn remove_folder(folder: &Path) {
+    // A child that was just killed can still add a file between the listing and the removal.
+    for _ in 0..10 {
+        if fs::remove_dir_all(folder).is_ok() || !folder.exists() {
+            return;
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// A temporary folder that is removed when dropped, and on Ctrl-C.
+#[derive(Debug)]
+pub struct ScratchFolder(PathBuf);
+
+impl ScratchFolder {
+    pub fn new() -> Result<Self> {
+        let mut live = live();
+        let made = tempfile::Builder::new().prefix("cyclesect-").tempdir();
+        let path = made
+            .context("cannot make a temporary folder (check TMPDIR)")?
+            .keep();
+        live.folders.push(path.clone());
+        Ok(Self(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for ScratchFolder {
+    fn drop(&mut self) {
+        remove_folder(&self.0);
+        live().folders.retain(|folder| *folder != self.0);
+    }
+}
+
+/// A child and all that it starts, killed when dropped, and on Ctrl-C.
+pub(super) struct ProcessGroup {
+    pub leader: Child,
+}
+
+impl ProcessGroup {
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        use std::os::unix::process::CommandExt;
+        let mut live = live();
+        let leader = command.process_group(0).spawn()?;
+        live.groups.push(Pid::from_child(&leader));
+        Ok(Self { leader })
+    }
+}
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        let group = Pid::from_child(&self.leader);
+        kill_group(group);
+        let _ = self.leader.wait();
+        live().groups.retain(|other| *other != group);
+    }
+}

@@ -1,0 +1,423 @@
+//! A compiler command as people type it, split into words and never given to a shell.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fmt, fs};
+
+use super::invocation::{Invocation, shell_line, shell_word};
+use super::process::{execute, locate};
+use crate::{Error, Result};
+
+/// Programs that only pass the command on, and change nothing in its result.
+const WRAPPERS: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "buildcache", "env"];
+
+const LTO_NOTE: &str =
+    "the command asks for link-time optimisation; this file's code is analysed without it";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Driver {
+    Clang,
+    /// gcc, or another compiler that takes its flags.
+    Gcc,
+    Rustc,
+    /// `opt | llc`.
+    Opt,
+    /// llc alone.
+    Llc,
+}
+
+/// A program and its flags, without input and output.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Tool {
+    pub program: String,
+    pub flags: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CompileCommand {
+    pub driver: Driver,
+    pub tool: Tool,
+    /// The code generator after opt.
+    pub llc: Option<Tool>,
+    /// Where the command runs, if not in the current folder.
+    pub folder: Option<PathBuf>,
+    pub env: Vec<(String, String)>,
+    /// What the user should hear about flags that were dropped.
+    pub notes: Vec<String>,
+    /// Whether this rustc leaves small functions to their callers unless told not to.
+    pub(super) omits_small_functions: bool,
+}
+
+impl CompileCommand {
+    pub fn parse(text: &str) -> Result<Self> {
+        let mut stages = split_pipeline(text).into_iter().map(|stage| {
+            shlex::split(stage).ok_or_else(|| {
+                Error::input(format!(
+                    "the command `{text}` has a quote that is not closed"
+                ))
+            })
+        });
+        let first = stages.next().unwrap_or(Ok(Vec::new()))?;
+        let mut command = Self::from_words(first, None)?;
+        let Some(second) = stages.next() else {
+            return Ok(command);
+        };
+        let llc = Self::from_words(second?, None)
+            .ok()
+            .filter(|next| next.driver == Driver::Llc);
+        match llc {
+            Some(llc) if command.driver == Driver::Opt && stages.next().is_none() => {
+                command.llc = Some(llc.tool);
+                command.env.extend(llc.env);
+                Ok(command)
+            }
+            _ => Err(Error::input(format!(
+                "the command `{text}` is not given to a shell: the only pipe allowed is `opt | llc`"
+            ))),
+        }
+    }
+
+    /// A command that is already split, as a build system records it.
+    pub fn from_words(words: Vec<String>, folder: Option<PathBuf>) -> Result<Self> {
+        let is_shell_syntax =
+            |word: &&String| matches!(word.as_str(), "&&" | ";" | ">" | ">>" | "<" | "2>&1");
+        if let Some(word) = words.iter().find(is_shell_syntax) {
+            return Err(Error::input(format!(
+                "a compiler command is not given to a shell, so it cannot use `{word}`; \
+                 give only the compiler and its flags, such as 'clang -O2'"
+            )));
+        }
+        let (env, tool) = unwrap(words)?;
+        let mut command = Self {
+            driver: Driver::Gcc,
+            tool,
+            llc: None,
+            folder,
+            env,
+            notes: Vec::new(),
+            omits_small_functions: false,
+        };
+        command.driver = command.recognise();
+        command.drop_unwanted_flags();
+        match command.driver {
+            Driver::Opt => command.llc = Some(llc_beside(&command.tool.program)),
+            Driver::Rustc => command.probe_rustc(),
+            _ => {}
+        }
+        Ok(command)
+    }
+
+    /// This command with more flags for its first tool.
+    #[must_use]
+    pub fn with_flags<S: Into<String>>(&self, flags: impl IntoIterator<Item = S>) -> Self {
+        let mut command = self.clone();
+        command.tool.flags.extend(flags.into_iter().map(Into::into));
+        command.drop_unwanted_flags();
+        command
+    }
+
+    /// A run of `tool` with its flags, in this command's folder and environment.
+    pub fn invocation(&self, tool: &Tool) -> Invocation {
+        let mut invocation = Invocation::new(&tool.program).args(&tool.flags);
+        invocation.folder.clone_from(&self.folder);
+        invocation.env.clone_from(&self.env);
+        invocation
+    }
+
+    /// The CPU that the code is tuned for, else the one that it is made for.
+    pub fn target_cpu(&self) -> Option<String> {
+        let flags = || {
+            self.tool
+                .flags
+                .iter()
+                .chain(self.llc.iter().flat_map(|llc| &llc.flags))
+        };
+        let value_of = |name: &str| {
+            let joined = flags().filter_map(|flag| {
+                flag.trim_start_matches('-')
+                    .strip_prefix(name)?
+                    .strip_prefix('=')
+            });
+            let apart = flags()
+                .zip(flags().skip(1))
+                .filter(|(flag, _)| flag.trim_start_matches('-') == name);
+            joined.chain(apart.map(|(_, value)| value.as_str())).last()
+        };
+        let names: &[&str] = match self.driver {
+            Driver::Clang | Driver::Gcc => &["mtune", "mcpu", "march"],
+            Driver::Rustc => &["target-cpu", "Ctarget-cpu", "codegen=target-cpu"],
+            Driver::Opt | Driver::Llc => &["mcpu"],
+        };
+        let names_a_cpu = |value: &&str| {
+            !["generic", "rv64", "x86-64"]
+                .iter()
+                .any(|level| value.starts_with(level))
+        };
+        names
+            .iter()
+            .filter_map(|name| value_of(name))
+            .find(names_a_cpu)
+            .map(str::to_owned)
+    }
+
+    /// What the first tool prints for a question, or nothing.
+    fn ask(&self, question: &str, env: &[(&str, &str)]) -> String {
+        let toolchain = self
+            .tool
+            .flags
+            .iter()
+            .take(1)
+            .filter(|flag| flag.starts_with('+'));
+        let tool = Tool {
+            program: self.tool.program.clone(),
+            flags: toolchain.cloned().collect(),
+        };
+        let invocation = env
+            .iter()
+            .fold(self.invocation(&tool), |run, (name, value)| {
+                run.env(*name, *value)
+            });
+        let answer = execute(&invocation.arg(question), Duration::from_secs(10));
+        answer
+            .map(|output| output.stdout_text())
+            .unwrap_or_default()
+    }
+
+    fn recognise(&self) -> Driver {
+        let name = file_name(&self.tool.program);
+        let has = |wanted: &[&str]| {
+            name.split(['-', '.', '_'])
+                .any(|part| wanted.contains(&part))
+        };
+        if has(&["clang", "clang++"]) {
+            Driver::Clang
+        } else if has(&["rustc"]) {
+            Driver::Rustc
+        } else if has(&["gcc", "g++"]) {
+            Driver::Gcc
+        } else if has(&["opt"]) {
+            Driver::Opt
+        } else if has(&["llc"]) {
+            Driver::Llc
+        } else {
+            match self.ask("--version", &[]) {
+                version if version.contains("clang") => Driver::Clang,
+                version if version.starts_with("rustc") => Driver::Rustc,
+                _ => Driver::Gcc,
+            }
+        }
+    }
+
+    fn probe_rustc(&mut self) {
+        let unstable_flags = self.ask("-Zhelp", &[("RUSTC_BOOTSTRAP", "1")]);
+        self.omits_small_functions = unstable_flags.contains("cross-crate-inline-threshold");
+        if self.omits_small_functions {
+            self.env.push(("RUSTC_BOOTSTRAP".into(), "1".into()));
+        }
+    }
+
+    /// Removes the flags that choose the output or write side files, and those for LTO.
+    fn drop_unwanted_flags(&mut self) {
+        let mut flags = std::mem::take(&mut self.tool.flags).into_iter().peekable();
+        while let Some(flag) = flags.next() {
+            let codegen_option = match flag.as_str() {
+                "-C" => flags.peek().map(String::as_str),
+                _ => flag.strip_prefix("-C"),
+            };
+            let is_lto = match self.driver {
+                Driver::Rustc => codegen_option.is_some_and(|option| option == "linker-plugin-lto"),
+                _ => flag == "-flto" || flag.starts_with("-flto="),
+            };
+            if is_lto {
+                self.notes = vec![LTO_NOTE.to_owned()];
+            }
+            let words = if is_lto {
+                1 + usize::from(flag == "-C")
+            } else {
+                output_words(self.driver, &flag)
+            };
+            match words {
+                0 => self.tool.flags.push(flag),
+                1 => {}
+                _ => drop(flags.next()),
+            }
+        }
+    }
+}
+
+/// How many words, from this one on, are about output: 0 for a flag to keep.
+fn output_words(driver: Driver, flag: &str) -> usize {
+    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| flag.starts_with(prefix));
+    match (driver, flag) {
+        (_, "-o") | (Driver::Rustc, "--emit" | "--out-dir") => 2,
+        (Driver::Rustc, _) => usize::from(starts(&["--emit=", "--out-dir="])),
+        (Driver::Opt | Driver::Llc, _) => {
+            usize::from(flag == "-S" || starts(&["-filetype=", "--filetype="]))
+        }
+        (_, "-MF" | "-MT" | "-MQ" | "-MJ") => 2,
+        (_, "-c" | "-S" | "-E" | "-MD" | "-MMD" | "-MP" | "-emit-llvm" | "-fsyntax-only") => 1,
+        (_, "-ffat-lto-objects" | "-fwhole-program-vtables" | "-gsplit-dwarf") => 1,
+        _ => usize::from(starts(&["-MF", "-Wp,-MD,", "-Wp,-MMD,", "-save-temps"])),
+    }
+}
+
+/// Splits at each `|` that is not quoted.
+fn split_pipeline(text: &str) -> Vec<&str> {
+    let (mut quote, mut escaped) = (None, false);
+    let is_pipe = |c: char| {
+        match (quote, c) {
+            _ if escaped => escaped = false,
+            (None | Some('"'), '\\') => escaped = true,
+            (None, '\'' | '"') => quote = Some(c),
+            (Some(open), _) if open == c => quote = None,
+            (None, '|') => return true,
+            _ => {}
+        }
+        false
+    };
+    text.split(is_pipe).collect()
+}
+
+/// Takes the assignments and wrappers off the front of a command.
+fn unwrap(words: Vec<String>) -> Result<(Vec<(String, String)>, Tool)> {
+    let mut env = Vec::new();
+    let mut words = words.into_iter();
+    while let Some(word) = words.next() {
+        let is_variable = |name: &str| name.chars().all(|c| c == '_' || c.is_ascii_alphanumeric());
+        match word.split_once('=') {
+            Some((name, value)) if is_variable(name) => {
+                env.push((name.to_owned(), value.to_owned()))
+            }
+            _ if WRAPPERS.contains(&file_name(&word)) => {}
+            _ if word.starts_with('-') => {
+                return Err(Error::input(format!(
+                    "the command starts with the flag {word}; put the compiler first, as in 'clang {word}'"
+                )));
+            }
+            _ => {
+                return Ok((
+                    env,
+                    Tool {
+                        program: word,
+                        flags: words.collect(),
+                    },
+                ));
+            }
+        }
+    }
+    Err(Error::input(
+        "the command names no compiler; give one with its flags, such as 'clang -O2'",
+    ))
+}
+
+fn file_name(program: &str) -> &str {
+    program.rsplit('/').next().unwrap_or(program)
+}
+
+/// The llc of the same LLVM: `llc-22` for `opt-22`, else the one in the folder that opt links to.
+fn llc_beside(opt: &str) -> Tool {
+    let name = file_name(opt);
+    let renamed = format!(
+        "{}{}",
+        &opt[..opt.len() - name.len()],
+        name.replacen("opt", "llc", 1)
+    );
+    let real_folder = |program: &str| {
+        Some(
+            fs::canonicalize(locate(program).ok()?)
+                .ok()?
+                .parent()?
+                .to_owned(),
+        )
+    };
+    let beside = real_folder(opt).filter(|folder| Some(folder) != real_folder(&renamed).as_ref());
+    let beside = beside
+        .map(|folder| folder.join("llc"))
+        .filter(|llc| Path::exists(llc));
+    Tool {
+        program: beside.map_or(renamed, |llc| llc.display().to_string()),
+        flags: Vec::new(),
+    }
+}
+
+impl fmt::Display for Tool {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&shell_line([&self.program].into_iter().chain(&self.flags)))
+    }
+}
+
+impl fmt::Display for CompileCommand {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let is_ours = |name: &str| self.omits_small_functions && name == "RUSTC_BOOTSTRAP";
+        for (name, value) in self.env.iter().filter(|(name, _)| !is_ours(name)) {
+            write!(out, "{name}={} ", shell_word(value))?;
+        }
+        write!(out, "{}", self.tool)?;
+        self.llc
+            .as_ref()
+            .map_or(Ok(()), |llc| write!(out, " | {llc}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> CompileCommand {
+        CompileCommand::parse(text).unwrap()
+    }
+
+    #[test]
+    fn wrappers_outputs_and_lto_are_taken_off() {
+        let command =
+            parse("A='b c' ccache /opt/clang-14 -O2 -c -o x.o -flto=thin -MD -MF x.d -DX='a|b'");
+        assert_eq!(command.driver, Driver::Clang);
+        assert_eq!(command.to_string(), "A='b c' /opt/clang-14 -O2 '-DX=a|b'");
+        assert_eq!(command.notes, [LTO_NOTE]);
+    }
+
+    #[test]
+    fn opt_is_followed_by_the_llc_given_or_its_own() {
+        let piped = parse("opt-0 -passes='loop(indvars)' -S|llc-1 -mcpu=sifive-p550");
+        assert_eq!(
+            piped.to_string(),
+            "opt-0 '-passes=loop(indvars)' | llc-1 -mcpu=sifive-p550"
+        );
+        assert_eq!(
+            parse("/opt/x/opt-0 -O2").llc.unwrap().program,
+            "/opt/x/llc-0"
+        );
+    }
+
+    #[test]
+    fn shell_syntax_is_refused() {
+        for text in [
+            "",
+            "clang | cat",
+            "clang -O2 > x",
+            "clang 'x",
+            "-O2",
+            "opt | llc | llc",
+        ] {
+            assert!(
+                matches!(CompileCommand::parse(text), Err(Error::Input(_))),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_cpu_is_the_one_tuned_for() {
+        for (text, cpu) in [
+            ("gcc -march=haswell -march=skylake", Some("skylake")),
+            ("clang -mtune=znver4 -march=skylake", Some("znver4")),
+            ("clang -mtune=generic -march=skylake", Some("skylake")),
+            ("clang -march=rv64gc_zba", None),
+            ("rustc-0 -C target-cpu=znver3", Some("znver3")),
+            ("rustc-0 -Ctarget-cpu=znver3", Some("znver3")),
+            ("opt | llc --mcpu sifive-u74", Some("sifive-u74")),
+        ] {
+            assert_eq!(parse(text).target_cpu().as_deref(), cpu, "{text}");
+        }
+    }
+}

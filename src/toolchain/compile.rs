@@ -1,0 +1,143 @@
+//! A plain compile: C, C++, LLVM IR or Rust to an object with source lines.
+
+use super::command::{CompileCommand, Driver};
+use super::invocation::{Invocation, scratch, shell_word};
+use super::runner::Runner;
+use super::source::{Language, Source};
+use crate::{Error, Result};
+
+const OBJECT: &str = "out.o";
+const DEPENDENCIES: &str = "dependencies.d";
+
+impl CompileCommand {
+    /// What is added to the user's flags so that the object has the source's functions, their
+    /// lines and their parameters. None of it is meant to change the code.
+    pub fn implied_flags(&self, source: &Source) -> Vec<String> {
+        let mut flags: Vec<String> = match (self.driver, source.language) {
+            (Driver::Rustc, _) => return self.implied_rustc_flags(source),
+            (Driver::Opt | Driver::Llc, _) => return Vec::new(),
+            (_, Language::Ir) => vec!["-Wno-override-module".into()],
+            _ => vec!["-g".into()],
+        };
+        let extension = source.path().and_then(|path| path.extension()?.to_str());
+        let shows_language = matches!(extension, Some("c" | "cc" | "cpp" | "cxx" | "ll" | "bc"));
+        if !shows_language && !self.has_flag("-x") {
+            let name = match source.language {
+                Language::Ir => "ir",
+                Language::C if !self.tool.program.contains("++") => "c",
+                _ => "c++",
+            };
+            flags.extend(["-x".into(), name.into()]);
+        }
+        flags
+    }
+
+    fn implied_rustc_flags(&self, source: &Source) -> Vec<String> {
+        let stem = source
+            .path()
+            .and_then(|path| path.file_stem())
+            .unwrap_or("input".as_ref());
+        let name = stem
+            .to_string_lossy()
+            .replace(|c: char| !c.is_alphanumeric(), "_");
+        let defaults = [
+            ("--crate-type", "lib"),
+            ("--crate-name", &name),
+            ("--edition", "2021"),
+        ];
+        let unset = defaults
+            .into_iter()
+            .filter(|(flag, _)| !self.has_flag(flag));
+        let mut flags: Vec<String> = unset
+            .map(|(flag, value)| format!("{flag}={value}"))
+            .collect();
+        // rustc refuses -g together with -C debuginfo.
+        if !self.has_flag("-g") {
+            flags.push("-Cdebuginfo=2".into());
+        }
+        flags.push("-Ccodegen-units=1".into());
+        if self.omits_small_functions {
+            flags.push("-Zcross-crate-inline-threshold=never".into());
+        }
+        flags
+    }
+
+    fn has_flag(&self, prefix: &str) -> bool {
+        self.tool.flags.iter().any(|flag| flag.starts_with(prefix))
+    }
+
+    /// The first tool reading `source`, with the cache told of every file that it includes.
+    /// The caller adds the flags for the output.
+    pub fn reading(&self, source: &Source) -> Invocation {
+        let (path, stdin) = source.as_argument(self.folder.is_some());
+        let run = self
+            .invocation(&self.tool)
+            .args(self.implied_flags(source))
+            .arg(path)
+            .stdin(stdin);
+        let list = scratch(DEPENDENCIES);
+        match (self.driver, source.language) {
+            (Driver::Rustc, _) => run
+                .arg(format!("--emit=dep-info={list}"))
+                .dependency_list(DEPENDENCIES),
+            (Driver::Opt | Driver::Llc, _) | (_, Language::Ir) => run,
+            _ => run
+                .args(["-MD", "-MF", &list])
+                .dependency_list(DEPENDENCIES),
+        }
+    }
+
+    /// Refuses a language that this compiler does not read.
+    pub fn check_reads(&self, source: &Source) -> Result<()> {
+        let (fits, example) = match source.language {
+            Language::C | Language::Cpp => (
+                matches!(self.driver, Driver::Clang | Driver::Gcc),
+                "clang -O2",
+            ),
+            Language::Ir => (
+                matches!(self.driver, Driver::Clang | Driver::Opt | Driver::Llc),
+                "opt -O2 | llc",
+            ),
+            Language::Rust => (self.driver == Driver::Rustc, "rustc -C opt-level=3"),
+        };
+        let (program, language) = (&self.tool.program, source.language.name());
+        let refusal =
+            || format!("{program} does not compile {language}; use a command such as '{example}'");
+        if fits {
+            Ok(())
+        } else {
+            Err(Error::input(refusal()))
+        }
+    }
+}
+
+impl Runner {
+    /// The object that `command` makes of `source`.
+    pub fn compile(&self, command: &CompileCommand, source: &Source) -> Result<Vec<u8>> {
+        command.check_reads(source)?;
+        command.notes.iter().for_each(|note| self.note(note));
+        let input = source
+            .path()
+            .map_or("-".into(), |path| shell_word(&path.to_string_lossy()));
+        let mut shown = format!("{} {input}", command.tool);
+        let mut run = command.reading(source);
+        if let Some(llc) = &command.llc {
+            let bitcode = self.run_as(&run.args(["-o", "-"]), &shown)?.stdout;
+            shown = format!("{shown} | {llc}");
+            run = command.invocation(llc).stdin(bitcode);
+        }
+        let object = scratch(OBJECT);
+        let run = match command.driver {
+            Driver::Clang | Driver::Gcc => run.args(["-c", "-o", &object]),
+            Driver::Opt | Driver::Llc => run.args(["-filetype=obj", "-o", &object]),
+            Driver::Rustc => run.args([
+                format!("--emit=obj={object}"),
+                format!("--out-dir={}", scratch("")),
+            ]),
+        };
+        Ok(self
+            .run_as(&run.output_file(OBJECT), shown)?
+            .file(OBJECT)?
+            .to_vec())
+    }
+}

@@ -1,0 +1,1 @@
+//! A file's own flags, from `compile_commands.json`.

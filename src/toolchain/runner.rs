@@ -1,0 +1,155 @@
+//! Runs tools through the cache, counts the runs and reports progress.
+
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use super::cache::Cache;
+use super::invocation::Invocation;
+use super::process::{Output, execute};
+use crate::{Error, Result};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// Something that a job has to tell while it works.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// What the job is doing now.
+    Step(&'a str),
+    /// How many tool runs have finished so far.
+    Compiled(usize),
+    /// A warning.
+    Note(&'a str),
+}
+
+/// Receives a job's events, on any of its threads.
+#[derive(Clone)]
+pub struct Observer(Arc<dyn Fn(Event) + Send + Sync>);
+
+impl Observer {
+    /// An observer that calls `receive`.
+    pub fn new(receive: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(receive))
+    }
+}
+
+impl fmt::Debug for Observer {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("Observer")
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct RunnerOptions {
+    pub cache: bool,
+    /// For each run that sets no limit of its own.
+    pub timeout: Option<Duration>,
+    pub observer: Option<Observer>,
+}
+
+#[derive(Debug, Default)]
+pub struct Runner {
+    options: RunnerOptions,
+    cache: Option<Cache>,
+    compiles: AtomicUsize,
+    cache_hits: AtomicUsize,
+    notes: Mutex<Vec<String>>,
+}
+
+impl Runner {
+    pub fn new(options: RunnerOptions) -> Self {
+        let cache = options.cache.then(Cache::of_user).flatten();
+        Self {
+            options,
+            cache,
+            ..Self::default()
+        }
+    }
+
+    /// Runs a tool that may fail. Only a tool that cannot be started is an error.
+    pub fn attempt(&self, invocation: &Invocation) -> Result<Output> {
+        let cached = self
+            .cache
+            .as_ref()
+            .and_then(|cache| Some((cache, cache.slot(invocation)?)));
+        let output = if let Some(output) = cached.as_ref().and_then(|(_, slot)| Cache::load(slot)) {
+            self.cache_hits.fetch_add(1, Ordering::Relaxed);
+            output
+        } else {
+            let started = SystemTime::now();
+            let output = execute(invocation, invocation.timeout.unwrap_or(self.timeout()))?;
+            // A failure is never kept: a header that was missing is in no list of dependencies.
+            if let Some((cache, slot)) = cached.filter(|_| output.succeeded()) {
+                cache.store(&slot, invocation, &output, started);
+            }
+            output
+        };
+        self.tell(Event::Compiled(
+            self.compiles.fetch_add(1, Ordering::Relaxed) + 1,
+        ));
+        Ok(output)
+    }
+
+    /// Runs the compiler under test, which must succeed.
+    pub fn run(&self, invocation: &Invocation) -> Result<Output> {
+        self.run_as(invocation, invocation)
+    }
+
+    /// As [`Self::run`], for an error that shows the command as the user knows it.
+    pub(super) fn run_as(
+        &self,
+        invocation: &Invocation,
+        shown: impl fmt::Display,
+    ) -> Result<Output> {
+        let output = self.attempt(invocation)?;
+        if output.succeeded() {
+            Ok(output)
+        } else {
+            Err(Error::compiler(output.failure(shown)))
+        }
+    }
+
+    /// The time allowed to a run that sets no limit of its own.
+    pub fn timeout(&self) -> Duration {
+        self.options.timeout.unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    /// The tool runs asked for so far, whether or not the cache answered.
+    pub fn compiles(&self) -> usize {
+        self.compiles.load(Ordering::Relaxed)
+    }
+
+    pub fn cache_hits(&self) -> usize {
+        self.cache_hits.load(Ordering::Relaxed)
+    }
+
+    /// Says what the job is doing now.
+    pub fn step(&self, doing: impl AsRef<str>) {
+        self.tell(Event::Step(doing.as_ref()));
+    }
+
+    /// Warns the user, once for each text.
+    pub fn note(&self, text: impl AsRef<str>) {
+        let text = text.as_ref();
+        let mut notes = self.notes.lock().unwrap_or_else(PoisonError::into_inner);
+        if !notes.iter().any(|known| known == text) {
+            notes.push(text.to_owned());
+            self.tell(Event::Note(text));
+        }
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        self.notes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    }
+
+    fn tell(&self, event: Event) {
+        if let Some(Observer(receive)) = &self.options.observer {
+            receive(event);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! What a compiler is given: a file or piped text, in one language.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::Result;
+use crate::error::Context;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Cpp,
+    /// LLVM IR, as text or as bitcode.
+    Ir,
+    Rust,
+}
+
+impl Language {
+    pub fn of_path(path: &Path) -> Option<Self> {
+        let extension = path.extension()?.to_str()?;
+        if extension == "C" {
+            return Some(Self::Cpp);
+        }
+        match extension.to_ascii_lowercase().as_str() {
+            "c" | "h" | "i" => Some(Self::C),
+            "cc" | "cp" | "cpp" | "cxx" | "c++" | "hh" | "hpp" | "hxx" | "ii" => Some(Self::Cpp),
+            "ll" | "bc" => Some(Self::Ir),
+            "rs" => Some(Self::Rust),
+            _ => None,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::C => "C",
+            Self::Cpp => "C++",
+            Self::Ir => "LLVM IR",
+            Self::Rust => "Rust",
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+enum Origin {
+    File(PathBuf),
+    Text(Arc<[u8]>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Source {
+    pub language: Language,
+    origin: Origin,
+}
+
+impl Source {
+    pub fn file(path: impl Into<PathBuf>, language: Language) -> Self {
+        Self {
+            language,
+            origin: Origin::File(path.into()),
+        }
+    }
+
+    /// Source that is in no file; the compiler reads it from its standard input.
+    pub fn text(bytes: impl Into<Vec<u8>>, language: Language) -> Self {
+        Self {
+            language,
+            origin: Origin::Text(bytes.into().into()),
+        }
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::File(path) => Some(path),
+            Origin::Text(_) => None,
+        }
+    }
+
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        match &self.origin {
+            Origin::File(path) => {
+                fs::read(path).context(format_args!("cannot read {}", path.display()))
+            }
+            Origin::Text(bytes) => Ok(bytes.to_vec()),
+        }
+    }
+
+    /// The word that names it to a compiler, and what goes to that compiler's standard input.
+    pub(super) fn as_argument(&self, from_another_folder: bool) -> (PathBuf, Vec<u8>) {
+        let path = match &self.origin {
+            Origin::Text(bytes) => return ("-".into(), bytes.to_vec()),
+            Origin::File(path) => path,
+        };
+        let looks_like_a_flag = path.to_string_lossy().starts_with(['-', '@']);
+        let absolute = std::path::absolute(path)
+            .ok()
+            .filter(|_| from_another_folder || looks_like_a_flag);
+        (absolute.unwrap_or_else(|| path.clone()), Vec::new())
+    }
+}
