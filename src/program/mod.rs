@@ -3,10 +3,29 @@
 //! A program is one flat image below 2^31 (an executable keeps its own addresses), with its
 //! relocations applied, so that code is decoded from plain bytes.
 
+mod binary;
+mod container;
+mod debug;
+mod externals;
+mod image;
+mod link;
+mod names;
+mod relocate;
+mod symbols;
+mod unwind;
+
 use std::ops::Range;
+
+use object::{BinaryFormat, Object, ObjectKind};
+
+pub use container::{MAX_FILE_BYTES, is_machine_code, unsupported};
+pub use names::{demangle, is_named};
 
 use crate::Result;
 use crate::isa::Arch;
+use debug::DebugInfo;
+use image::Image;
+use symbols::{Definition, SymbolTable};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Abi {
@@ -60,6 +79,7 @@ pub struct SourceLine {
 /// A named place in the image. Code or data that the input only refers to has an address too.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Symbol {
+    /// Demangled, like a function's.
     pub name: String,
     pub address: u64,
     pub size: u64,
@@ -76,35 +96,125 @@ pub struct Program {
     /// In address order.
     pub functions: Vec<Function>,
     pub regions: Vec<Region>,
+    /// What was added to the addresses that a disassembler shows for the first code section.
+    pub origin: u64,
+    image: Image,
+    symbols: SymbolTable,
+    debug: DebugInfo,
+}
+
+/// What a loader finds in a file, whatever its format.
+#[derive(Default)]
+struct Loaded {
+    image: Image,
+    origin: u64,
+    definitions: Vec<Definition>,
+    externals: Vec<Symbol>,
+    /// Functions that only the unwind tables show. An empty range gives just the start.
+    bounds: Vec<Range<u64>>,
+    debug: DebugInfo,
 }
 
 impl Program {
-    pub fn parse(_bytes: &[u8]) -> Result<Self> {
-        todo!()
+    /// Reads an object, an archive, an executable or a shared library: ELF, Mach-O or COFF.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let (arch, files) = container::open(bytes)?;
+        let loaded = match files.as_slice() {
+            [file] if file.kind() != ObjectKind::Relocatable => binary::load(file, bytes)?,
+            objects => link::link(arch, objects)?,
+        };
+        let for_windows =
+            |file: &object::File| matches!(file.format(), BinaryFormat::Coff | BinaryFormat::Pe);
+        let abi = if files.iter().any(for_windows) { Abi::Windows } else { Abi::SystemV };
+        let (mut functions, symbols) =
+            symbols::organise(&loaded.image, loaded.definitions, &loaded.bounds, loaded.externals);
+        loaded.debug.add_parameters(arch, abi, &mut functions);
+        Ok(Self {
+            arch,
+            abi,
+            target_cpu: None,
+            functions,
+            regions: Vec::new(),
+            origin: loaded.origin,
+            image: loaded.image,
+            symbols,
+            debug: loaded.debug,
+        })
     }
 
     /// The bytes from `address` to the end of its section, where they never change at run time:
     /// code, constants, jump tables and the global offset table.
-    pub fn constant_bytes(&self, _address: u64) -> Option<&[u8]> {
-        todo!()
+    pub fn constant_bytes(&self, address: u64) -> Option<&[u8]> {
+        self.image.constant_bytes(address)
     }
 
-    /// The symbol that covers `address`.
-    pub fn symbol_at(&self, _address: u64) -> Option<&Symbol> {
-        todo!()
+    /// The bytes of `addresses`, where they are all constant.
+    pub fn bytes_of(&self, addresses: &Range<u64>) -> Option<&[u8]> {
+        let length = usize::try_from(addresses.end.checked_sub(addresses.start)?).ok()?;
+        self.constant_bytes(addresses.start)?.get(..length)
+    }
+
+    /// Where a call to `address` really goes: past a PLT stub or an import thunk, if one is there.
+    pub fn resolve_stub(&self, address: u64) -> u64 {
+        let through_stub = || {
+            let slot = relocate::stub_slot(self.arch, self.constant_bytes(address)?, address)?;
+            let target = u64::from_le_bytes(*self.constant_bytes(slot)?.first_chunk()?);
+            (target != 0 && self.function_at(address).is_none()).then_some(target)
+        };
+        through_stub().unwrap_or(address)
+    }
+
+    /// The symbol that covers `address`. Data without a name goes by that of its section.
+    pub fn symbol_at(&self, address: u64) -> Option<&Symbol> {
+        self.symbols.covering(self.resolve_stub(address))
     }
 
     /// The function that covers `address`, its cold parts included.
-    pub fn function_at(&self, _address: u64) -> Option<&Function> {
-        todo!()
+    pub fn function_at(&self, address: u64) -> Option<&Function> {
+        let entry = self.symbols.entry_of_cold_part(address).unwrap_or(address);
+        covering(&self.functions, entry, Function::addresses)
     }
 
-    pub fn line_at(&self, _address: u64) -> Option<SourceLine> {
-        todo!()
+    /// The labels in the code that start no function, with their addresses.
+    pub fn labels(&self) -> &[(String, u64)] {
+        &self.symbols.labels
+    }
+
+    /// The user's own line for `address`: for inlined library code, the line that called it.
+    pub fn line_at(&self, address: u64) -> Option<SourceLine> {
+        self.debug.own_line(address)
+    }
+
+    /// The line of `address`, then the lines of the calls that inlined it.
+    pub fn lines_at(&self, address: u64) -> Vec<SourceLine> {
+        self.debug.lines(address)
     }
 
     /// The functions that a mangled name, a demangled name or a pattern picks; at least one.
-    pub fn select(&self, _pattern: &str) -> Result<Vec<&Function>> {
-        todo!()
+    pub fn select(&self, pattern: &str) -> Result<Vec<&Function>> {
+        names::select(self, pattern)
     }
+}
+
+impl Function {
+    /// Without its cold parts.
+    pub fn addresses(&self) -> Range<u64> {
+        self.address..self.address.saturating_add(self.size)
+    }
+}
+
+impl Symbol {
+    fn addresses(&self) -> Range<u64> {
+        self.address..self.address.saturating_add(self.size)
+    }
+}
+
+/// The position of the last item that starts at or before `address`, if it reaches that far.
+fn position_covering<T>(sorted: &[T], address: u64, span: impl Fn(&T) -> Range<u64>) -> Option<usize> {
+    let index = sorted.partition_point(|item| span(item).start <= address).checked_sub(1)?;
+    span(&sorted[index]).contains(&address).then_some(index)
+}
+
+fn covering<T>(sorted: &[T], address: u64, span: impl Fn(&T) -> Range<u64>) -> Option<&T> {
+    position_covering(sorted, address, span).map(|index| &sorted[index])
 }

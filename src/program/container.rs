@@ -1,0 +1,91 @@
+//! Opens a file of machine code: one object, or those inside an archive or a universal binary.
+
+use object::read::archive::ArchiveFile;
+use object::read::macho::{FatArch, MachOFatFile32, MachOFatFile64};
+use object::{Architecture, File, FileKind, Object};
+
+use crate::error::Context;
+use crate::isa::Arch;
+use crate::{Error, Result};
+
+/// The largest object, archive or binary that is read.
+pub const MAX_FILE_BYTES: u64 = 2 << 30;
+
+/// What a failure to parse most likely means.
+pub(super) const DAMAGED: &str = "the file is cut off or damaged";
+
+/// Whether a file that starts with these bytes is an object, an archive or a binary.
+pub fn is_machine_code(start: &[u8]) -> bool {
+    // A cut-off file keeps its magic number, and deserves a message that says what it is.
+    let magic: [&[u8]; 4] = [b"\x7fELF", b"!<arch>\n", b"\xcf\xfa\xed\xfe", b"MZ\x90\0"];
+    magic.iter().any(|magic| start.starts_with(magic)) || FileKind::parse(start).is_ok()
+}
+
+/// The objects in `bytes`, which are all for one architecture.
+pub(super) fn open(bytes: &[u8]) -> Result<(Arch, Vec<File<'_>>)> {
+    let files = files_in(bytes)?;
+    let first = files.first().ok_or_else(|| {
+        Error::input("the archive holds no machine code; if it was built with -flto, build it without")
+    })?;
+    let arch = architecture(first)?;
+    for file in &files {
+        if architecture(file)? != arch {
+            return Err(Error::input("the archive mixes architectures; extract the objects of one"));
+        }
+    }
+    Ok((arch, files))
+}
+
+fn files_in(bytes: &[u8]) -> Result<Vec<File<'_>>> {
+    let bytes = match FileKind::parse(bytes).context(DAMAGED)? {
+        FileKind::MachOFat32 => x86_slice(MachOFatFile32::parse(bytes).context(DAMAGED)?.arches(), bytes)?,
+        FileKind::MachOFat64 => x86_slice(MachOFatFile64::parse(bytes).context(DAMAGED)?.arches(), bytes)?,
+        _ => bytes,
+    };
+    match FileKind::parse(bytes).context(DAMAGED)? {
+        FileKind::Archive => members(bytes),
+        FileKind::Wasm => Err(unsupported("WebAssembly")),
+        _ => Ok(vec![File::parse(bytes).context(DAMAGED)?]),
+    }
+}
+
+fn x86_slice<'data>(slices: &[impl FatArch], bytes: &'data [u8]) -> Result<&'data [u8]> {
+    let slice = slices.iter().find(|slice| slice.architecture() == Architecture::X86_64);
+    let slice = slice.ok_or_else(|| Error::input("the universal binary has no x86-64 slice"))?;
+    slice.data(bytes).context(DAMAGED)
+}
+
+fn members(bytes: &[u8]) -> Result<Vec<File<'_>>> {
+    let archive = ArchiveFile::parse(bytes).context(DAMAGED)?;
+    if archive.is_thin() {
+        return Err(Error::input("a thin archive holds only the names of its objects; give one of those"));
+    }
+    let mut files = Vec::new();
+    for member in archive.members() {
+        let member = member.context(DAMAGED)?;
+        let data = member.data(bytes).context(DAMAGED)?;
+        // Archives also hold metadata, import stubs and bitcode.
+        if FileKind::parse(data).is_ok_and(|kind| kind != FileKind::CoffImport) {
+            let name = String::from_utf8_lossy(member.name());
+            files.push(File::parse(data).context(format_args!("the member {name} is damaged"))?);
+        }
+    }
+    Ok(files)
+}
+
+fn architecture(file: &File) -> Result<Arch> {
+    match file.architecture() {
+        Architecture::X86_64 => Ok(Arch::X86_64),
+        Architecture::Riscv64 => Ok(Arch::Riscv64),
+        Architecture::Aarch64 => Err(unsupported("AArch64")),
+        Architecture::I386 => Err(unsupported("32-bit x86")),
+        Architecture::Riscv32 => Err(unsupported("32-bit RISC-V")),
+        Architecture::Unknown => Err(unsupported("an unknown architecture")),
+        other => Err(unsupported(&format!("{other:?}"))),
+    }
+}
+
+/// The refusal of code for another architecture.
+pub fn unsupported(architecture: &str) -> Error {
+    Error::input(format!("this is code for {architecture}; only x86-64 and 64-bit RISC-V are supported"))
+}
