@@ -1,1 +1,5 @@
-//! `input`.
+//! A user's input, in whatever form, to a program.
+
+mod text;
+
+pub use text::{decode_text, display_name, read_bytes, read_text};

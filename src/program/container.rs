@@ -44,7 +44,6 @@ fn files_in(bytes: &[u8]) -> Result<Vec<File<'_>>> {
     };
     match FileKind::parse(bytes).context(DAMAGED)? {
         FileKind::Archive => members(bytes),
-        FileKind::Wasm => Err(unsupported("WebAssembly")),
         _ => Ok(vec![File::parse(bytes).context(DAMAGED)?]),
     }
 }
