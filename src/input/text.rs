@@ -11,7 +11,11 @@ use crate::{Error, Result};
 
 /// How a path is called in messages.
 pub fn display_name(path: &Path) -> String {
-    if is_stdin(path) { "standard input".to_owned() } else { path.display().to_string() }
+    if is_stdin(path) {
+        "standard input".to_owned()
+    } else {
+        path.display().to_string()
+    }
 }
 
 pub fn is_stdin(path: &Path) -> bool {
@@ -22,7 +26,12 @@ pub fn is_stdin(path: &Path) -> bool {
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let name = display_name(path);
     let reading = format!("cannot read {name}");
-    let too_large = || Error::input(format!("{name} is larger than {} GiB, the limit for an input", MAX_FILE_BYTES >> 30));
+    let too_large = || {
+        Error::input(format!(
+            "{name} is larger than {} GiB, the limit for an input",
+            MAX_FILE_BYTES >> 30
+        ))
+    };
     let mut bytes = Vec::new();
     let source: Box<dyn Read> = if is_stdin(path) {
         Box::new(std::io::stdin())
@@ -35,8 +44,15 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
         bytes.reserve_exact(size as usize);
         Box::new(file)
     };
-    source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).context(&reading)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
+    source
+        .take(MAX_FILE_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .context(&reading)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        Err(too_large())
+    } else {
+        Ok(bytes)
+    }
 }
 
 /// UTF-8, or what a byte-order mark announces.

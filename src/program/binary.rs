@@ -3,8 +3,9 @@
 use object::read::macho::{MachOFile64, Section as _};
 use object::read::pe::{Import, PeFile64};
 use object::{
-    Endianness, ExportTarget, File, LittleEndian, NameOrOrdinal, Object, ObjectSection, ObjectSymbol,
-    ObjectSymbolTable, RelocationFlags, RelocationTarget, SectionKind, SymbolIndex, elf, macho, pe,
+    Endianness, ExportTarget, File, LittleEndian, NameOrOrdinal, Object, ObjectSection,
+    ObjectSymbol, ObjectSymbolTable, RelocationFlags, RelocationTarget, SectionKind, SymbolIndex,
+    elf, macho, pe,
 };
 use rustc_hash::FxHashMap;
 
@@ -28,7 +29,10 @@ enum Pointee {
 
 impl Pointee {
     fn import(symbol: impl Into<String>) -> Self {
-        Self::Import { symbol: symbol.into(), addend: 0 }
+        Self::Import {
+            symbol: symbol.into(),
+            addend: 0,
+        }
     }
 }
 
@@ -41,36 +45,65 @@ pub(super) fn load(file: &File, bytes: &[u8]) -> Result<Loaded> {
         _ => elf_pointers(file, &definitions),
     };
     let start = image.end().wrapping_add(1 << 24) & !0xff_ffff;
-    let imports = pointers.iter().filter(|(_, pointee)| matches!(pointee, Pointee::Import { .. })).count();
+    let imports = pointers
+        .iter()
+        .filter(|(_, pointee)| matches!(pointee, Pointee::Import { .. }))
+        .count();
     let mut externals = Externals::new(0..0, start..start.saturating_add(IMPORT_ROOM), imports);
     for (place, pointee) in pointers {
         let value = match pointee {
             Pointee::Address(address) => address,
-            Pointee::Import { symbol, addend } => externals.address(&symbol, false).wrapping_add_signed(addend),
+            Pointee::Import { symbol, addend } => externals
+                .address(&symbol, false)
+                .wrapping_add_signed(addend),
         };
         image.store_pointer(place, value);
     }
     let mut debug = DebugInfo::default();
     debug.add(0..u64::MAX, file, |_, _| Ok(()));
     let bounds = unwind::function_bounds(file, bytes);
-    Ok(Loaded { image, origin: 0, definitions, externals: externals.into_symbols(), bounds, debug })
+    Ok(Loaded {
+        image,
+        origin: 0,
+        definitions,
+        externals: externals.into_symbols(),
+        bounds,
+        debug,
+    })
 }
 
 fn map_sections(file: &File) -> Result<Image> {
     let mut segments = Vec::new();
     for section in file.sections() {
         // In a linked file these are patterns for each thread's copy, and may overlap other data.
-        let thread_local = matches!(section.kind(), SectionKind::Tls | SectionKind::UninitializedTls);
-        let Some(content) = Content::of(&section).filter(|_| !thread_local) else { continue };
+        let thread_local = matches!(
+            section.kind(),
+            SectionKind::Tls | SectionKind::UninitializedTls
+        );
+        let Some(content) = Content::of(&section).filter(|_| !thread_local) else {
+            continue;
+        };
         let bytes = match content {
             Content::Writable => Vec::new(),
             _ => section.data().context(DAMAGED)?.to_vec(),
         };
-        let size = if content == Content::Writable { section.size() } else { bytes.len() as u64 };
+        let size = if content == Content::Writable {
+            section.size()
+        } else {
+            bytes.len() as u64
+        };
         let addresses = section.address()..section.address().saturating_add(size);
-        segments.push(Segment { name: section.name().unwrap_or_default().to_owned(), addresses, content, bytes });
+        segments.push(Segment {
+            name: section.name().unwrap_or_default().to_owned(),
+            addresses,
+            content,
+            bytes,
+        });
     }
-    if !segments.iter().any(|segment| segment.content == Content::Code) {
+    if !segments
+        .iter()
+        .any(|segment| segment.content == Content::Code)
+    {
         return Err(Error::input(
             "the file has no code section: it holds only debug information, is a core dump, or lost its section headers",
         ));
@@ -82,7 +115,9 @@ fn definitions(file: &File) -> Vec<Definition> {
     let mut definitions: Vec<Definition> = file
         .symbols()
         .chain(file.dynamic_symbols())
-        .filter(|symbol| symbol.section_index().is_some() && symbol.kind() != object::SymbolKind::Tls)
+        .filter(|symbol| {
+            symbol.section_index().is_some() && symbol.kind() != object::SymbolKind::Tls
+        })
         .filter_map(|symbol| Definition::of(file, &symbol))
         .collect();
     if !matches!(file, File::Elf64(_)) {
@@ -93,11 +128,21 @@ fn definitions(file: &File) -> Vec<Definition> {
 
 /// The names that a stripped Windows or Apple binary still has.
 fn exports(file: &File) -> Vec<Definition> {
-    let exports = file.exports().into_iter().flatten().map_while(std::result::Result::ok);
+    let exports = file
+        .exports()
+        .into_iter()
+        .flatten()
+        .map_while(std::result::Result::ok);
     let definition = |export: object::Export| match (export.name(), export.target()) {
         (NameOrOrdinal::Name(name), ExportTarget::Address { address }) => {
             let symbol = without_apple_prefix(file, str::from_utf8(name).ok()?).to_owned();
-            Some(Definition { symbol, address, size: 0, role: Role::Untyped, global: true })
+            Some(Definition {
+                symbol,
+                address,
+                size: 0,
+                role: Role::Untyped,
+                global: true,
+            })
         }
         _ => None,
     };
@@ -107,7 +152,10 @@ fn exports(file: &File) -> Vec<Definition> {
 fn elf_pointers(file: &File, definitions: &[Definition]) -> Vec<(u64, Pointee)> {
     // Which routine an indirect function picks is not known, so it counts as an import.
     let mut resolvers = FxHashMap::<u64, &Definition>::default();
-    for definition in definitions.iter().filter(|definition| definition.role == Role::Resolver) {
+    for definition in definitions
+        .iter()
+        .filter(|definition| definition.role == Role::Resolver)
+    {
         let best = resolvers.entry(definition.address).or_insert(definition);
         *best = std::cmp::min_by_key(*best, definition, |definition| definition.preference());
     }
@@ -121,20 +169,29 @@ fn elf_pointers(file: &File, definitions: &[Definition]) -> Vec<(u64, Pointee)> 
         if let RelocationTarget::Symbol(index) = relocation.target() {
             let symbol = symbols.as_ref()?.symbol_by_index(index).ok()?;
             return Some(if symbol.is_undefined() || Role::is_resolver(&symbol) {
-                Pointee::Import { symbol: plain_name(file, &symbol).to_owned(), addend }
+                Pointee::Import {
+                    symbol: plain_name(file, &symbol).to_owned(),
+                    addend,
+                }
             } else {
                 Pointee::Address(symbol.address().wrapping_add_signed(addend))
             });
         }
         let address = addend.cast_unsigned();
         if relocation.flags() == (RelocationFlags::Elf { r_type: indirect }) {
-            let named = resolvers.get(&address).map(|definition| definition.symbol.clone());
-            return Some(Pointee::import(named.unwrap_or_else(|| format!("ifunc_{address:x}"))));
+            let named = resolvers
+                .get(&address)
+                .map(|definition| definition.symbol.clone());
+            return Some(Pointee::import(
+                named.unwrap_or_else(|| format!("ifunc_{address:x}")),
+            ));
         }
         (!relocation.has_implicit_addend()).then_some(Pointee::Address(address))
     };
     let relocations = file.dynamic_relocations().into_iter().flatten();
-    relocations.filter_map(|(place, relocation)| Some((place, pointee(&relocation)?))).collect()
+    relocations
+        .filter_map(|(place, relocation)| Some((place, pointee(&relocation)?)))
+        .collect()
 }
 
 fn macho_pointers(file: &MachOFile64<Endianness>) -> object::Result<Vec<(u64, Pointee)>> {
@@ -155,7 +212,9 @@ fn macho_pointers(file: &MachOFile64<Endianness>) -> object::Result<Vec<(u64, Po
         let places = (0..).map(|position: u64| section.address().wrapping_add(8 * position));
         for (place, entry) in places.zip(header.indirect_symbols(endian, table)?) {
             // An entry that is marked local or absolute is no index, and its pointer is in place.
-            let Ok(symbol) = file.symbol_by_index(SymbolIndex(entry.get(endian).0 as usize)) else { continue };
+            let Ok(symbol) = file.symbol_by_index(SymbolIndex(entry.get(endian).0 as usize)) else {
+                continue;
+            };
             let name = symbol.name()?;
             let pointee = if symbol.is_undefined() {
                 Pointee::import(name.strip_prefix('_').unwrap_or(name))
@@ -170,7 +229,9 @@ fn macho_pointers(file: &MachOFile64<Endianness>) -> object::Result<Vec<(u64, Po
 
 fn pe_pointers(file: &PeFile64) -> object::Result<Vec<(u64, Pointee)>> {
     let mut pointers = Vec::new();
-    let Some(table) = file.import_table()? else { return Ok(pointers) };
+    let Some(table) = file.import_table()? else {
+        return Ok(pointers);
+    };
     let mut libraries = table.descriptors()?;
     while let Some(library) = libraries.next()? {
         let slots = library.first_thunk.get(LittleEndian);

@@ -25,12 +25,16 @@ pub fn is_machine_code(start: &[u8]) -> bool {
 pub(super) fn open(bytes: &[u8]) -> Result<(Arch, Vec<File<'_>>)> {
     let files = files_in(bytes)?;
     let first = files.first().ok_or_else(|| {
-        Error::input("the archive holds no machine code; if it was built with -flto, build it without")
+        Error::input(
+            "the archive holds no machine code; if it was built with -flto, build it without",
+        )
     })?;
     let arch = architecture(first)?;
     for file in &files {
         if architecture(file)? != arch {
-            return Err(Error::input("the archive mixes architectures; extract the objects of one"));
+            return Err(Error::input(
+                "the archive mixes architectures; extract the objects of one",
+            ));
         }
     }
     Ok((arch, files))
@@ -38,8 +42,14 @@ pub(super) fn open(bytes: &[u8]) -> Result<(Arch, Vec<File<'_>>)> {
 
 fn files_in(bytes: &[u8]) -> Result<Vec<File<'_>>> {
     let bytes = match FileKind::parse(bytes).context(DAMAGED)? {
-        FileKind::MachOFat32 => x86_slice(MachOFatFile32::parse(bytes).context(DAMAGED)?.arches(), bytes)?,
-        FileKind::MachOFat64 => x86_slice(MachOFatFile64::parse(bytes).context(DAMAGED)?.arches(), bytes)?,
+        FileKind::MachOFat32 => x86_slice(
+            MachOFatFile32::parse(bytes).context(DAMAGED)?.arches(),
+            bytes,
+        )?,
+        FileKind::MachOFat64 => x86_slice(
+            MachOFatFile64::parse(bytes).context(DAMAGED)?.arches(),
+            bytes,
+        )?,
         _ => bytes,
     };
     match FileKind::parse(bytes).context(DAMAGED)? {
@@ -49,7 +59,9 @@ fn files_in(bytes: &[u8]) -> Result<Vec<File<'_>>> {
 }
 
 fn x86_slice<'data>(slices: &[impl FatArch], bytes: &'data [u8]) -> Result<&'data [u8]> {
-    let slice = slices.iter().find(|slice| slice.architecture() == Architecture::X86_64);
+    let slice = slices
+        .iter()
+        .find(|slice| slice.architecture() == Architecture::X86_64);
     let slice = slice.ok_or_else(|| Error::input("the universal binary has no x86-64 slice"))?;
     slice.data(bytes).context(DAMAGED)
 }
@@ -57,7 +69,9 @@ fn x86_slice<'data>(slices: &[impl FatArch], bytes: &'data [u8]) -> Result<&'dat
 fn members(bytes: &[u8]) -> Result<Vec<File<'_>>> {
     let archive = ArchiveFile::parse(bytes).context(DAMAGED)?;
     if archive.is_thin() {
-        return Err(Error::input("a thin archive holds only the names of its objects; give one of those"));
+        return Err(Error::input(
+            "a thin archive holds only the names of its objects; give one of those",
+        ));
     }
     let mut files = Vec::new();
     for member in archive.members() {
@@ -86,5 +100,7 @@ fn architecture(file: &File) -> Result<Arch> {
 
 /// The refusal of code for another architecture.
 pub fn unsupported(architecture: &str) -> Error {
-    Error::input(format!("this is code for {architecture}; only x86-64 and 64-bit RISC-V are supported"))
+    Error::input(format!(
+        "this is code for {architecture}; only x86-64 and 64-bit RISC-V are supported"
+    ))
 }

@@ -46,7 +46,12 @@ impl Externals {
             (address, self.spacing)
         };
         self.by_name.insert(symbol.to_owned(), address);
-        self.symbols.push(Symbol { name: demangle(symbol), address, size, external: true });
+        self.symbols.push(Symbol {
+            name: demangle(symbol),
+            address,
+            size,
+            external: true,
+        });
         address
     }
 

@@ -25,9 +25,9 @@ impl Content {
             _ if name.starts_with(".debug") || name.ends_with("eh_frame") => None,
             SectionKind::Text => Some(Self::Code),
             _ if fixed_once_loaded => Some(Self::Constant),
-            SectionKind::ReadOnlyData | SectionKind::ReadOnlyDataWithRel | SectionKind::ReadOnlyString => {
-                Some(Self::Constant)
-            }
+            SectionKind::ReadOnlyData
+            | SectionKind::ReadOnlyDataWithRel
+            | SectionKind::ReadOnlyString => Some(Self::Constant),
             SectionKind::Data
             | SectionKind::UninitializedData
             | SectionKind::Tls
@@ -72,7 +72,9 @@ impl Image {
     }
 
     pub fn end(&self) -> u64 {
-        self.segments.last().map_or(0, |segment| segment.addresses.end)
+        self.segments
+            .last()
+            .map_or(0, |segment| segment.addresses.end)
     }
 
     pub fn segment_at(&self, address: u64) -> Option<&Segment> {
@@ -81,23 +83,33 @@ impl Image {
 
     /// The section of the program's own code that covers `address`.
     pub fn code_at(&self, address: u64) -> Option<&Segment> {
-        self.segment_at(address).filter(|segment| segment.content == Content::Code && !segment.holds_stubs())
+        self.segment_at(address)
+            .filter(|segment| segment.content == Content::Code && !segment.holds_stubs())
     }
 
     pub fn constant_bytes(&self, address: u64) -> Option<&[u8]> {
         let segment = self.segment_at(address)?;
         let offset = usize::try_from(address - segment.addresses.start).ok()?;
-        segment.bytes.get(offset..).filter(|bytes| !bytes.is_empty())
+        segment
+            .bytes
+            .get(offset..)
+            .filter(|bytes| !bytes.is_empty())
     }
 
     /// Stores a pointer as the loader would. Writable memory is not kept, so nothing happens there.
     pub fn store_pointer(&mut self, address: u64, value: u64) {
-        let Some(index) = position_covering(&self.segments, address, |segment| segment.addresses.clone()) else {
+        let Some(index) =
+            position_covering(&self.segments, address, |segment| segment.addresses.clone())
+        else {
             return;
         };
         let segment = &mut self.segments[index];
         let offset = (address - segment.addresses.start) as usize;
-        if let Some(slot) = segment.bytes.get_mut(offset..).and_then(<[u8]>::first_chunk_mut) {
+        if let Some(slot) = segment
+            .bytes
+            .get_mut(offset..)
+            .and_then(<[u8]>::first_chunk_mut)
+        {
             *slot = value.to_le_bytes();
         }
     }

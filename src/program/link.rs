@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use object::{
-    BinaryFormat, File, Object, ObjectSection, ObjectSymbol, Relocation, RelocationTarget, SectionIndex, SymbolIndex,
-    SymbolKind, SymbolSection,
+    BinaryFormat, File, Object, ObjectSection, ObjectSymbol, Relocation, RelocationTarget,
+    SectionIndex, SymbolIndex, SymbolKind, SymbolSection,
 };
 use rustc_hash::FxHashMap;
 
@@ -39,7 +39,8 @@ struct Placement {
 
 impl Placement {
     fn translate(&self, address: u64) -> u64 {
-        self.start.wrapping_add(self.cuts.shrink(address.wrapping_sub(self.own_address)))
+        self.start
+            .wrapping_add(self.cuts.shrink(address.wrapping_sub(self.own_address)))
     }
 }
 
@@ -61,7 +62,10 @@ struct Linker {
 
 pub(super) fn link(arch: Arch, files: &[File]) -> Result<Loaded> {
     let mut next = BASE;
-    let objects = files.iter().map(|file| place(file, &mut next)).collect::<Result<Vec<_>>>()?;
+    let objects = files
+        .iter()
+        .map(|file| place(file, &mut next))
+        .collect::<Result<Vec<_>>>()?;
     let mut segments = Vec::new();
     let mut definitions = Vec::new();
     for object in &objects {
@@ -70,7 +74,10 @@ pub(super) fn link(arch: Arch, files: &[File]) -> Result<Loaded> {
     let mut linker = Linker::new(files, &definitions, &mut next)?;
     let mut debug = DebugInfo::default();
     for object in &objects {
-        let mut scope = Scope { object, linker: &mut linker };
+        let mut scope = Scope {
+            object,
+            linker: &mut linker,
+        };
         for section in object.file.sections() {
             segments.extend(scope.load(arch, &section)?);
         }
@@ -80,7 +87,10 @@ pub(super) fn link(arch: Arch, files: &[File]) -> Result<Loaded> {
     }
     segments.push(linker.offset_table());
     let image = Image::new(segments);
-    let first_code = image.segments().iter().find(|segment| segment.content == Content::Code);
+    let first_code = image
+        .segments()
+        .iter()
+        .find(|segment| segment.content == Content::Code);
     Ok(Loaded {
         origin: first_code.map_or(BASE, |segment| segment.addresses.start),
         image,
@@ -110,7 +120,9 @@ fn place<'a, 'data>(file: &'a File<'data>, next: &mut u64) -> Result<Placed<'a, 
     let first = reserve(next, 0, if as_one { PAGE } else { CACHE_LINE })?;
     let mut sections = FxHashMap::default();
     for section in file.sections() {
-        let Some(content) = Content::of(&section) else { continue };
+        let Some(content) = Content::of(&section) else {
+            continue;
+        };
         let cuts = Cuts::of(file, &section);
         let size = cuts.shrink(section.size());
         let start = if as_one {
@@ -120,9 +132,22 @@ fn place<'a, 'data>(file: &'a File<'data>, next: &mut u64) -> Result<Placed<'a, 
         } else {
             reserve(next, size, section.align().max(CACHE_LINE))?
         };
-        sections.insert(section.index(), Placement { start, size, own_address: section.address(), cuts, content });
+        sections.insert(
+            section.index(),
+            Placement {
+                start,
+                size,
+                own_address: section.address(),
+                cuts,
+                content,
+            },
+        );
     }
-    Ok(Placed { file, sections, addresses: first..*next })
+    Ok(Placed {
+        file,
+        sections,
+        addresses: first..*next,
+    })
 }
 
 fn define_symbols(
@@ -132,7 +157,9 @@ fn define_symbols(
     segments: &mut Vec<Segment>,
 ) -> Result<()> {
     for symbol in object.file.symbols() {
-        let Some(mut definition) = Definition::of(object.file, &symbol) else { continue };
+        let Some(mut definition) = Definition::of(object.file, &symbol) else {
+            continue;
+        };
         if symbol.is_common() {
             definition.address = reserve(next, definition.size, CACHE_LINE)?;
             definition.role = Role::Data;
@@ -142,7 +169,10 @@ fn define_symbols(
                 content: Content::Writable,
                 bytes: Vec::new(),
             });
-        } else if let Some(placement) = symbol.section_index().and_then(|index| object.sections.get(&index)) {
+        } else if let Some(placement) = symbol
+            .section_index()
+            .and_then(|index| object.sections.get(&index))
+        {
             let end = placement.translate(definition.address.wrapping_add(definition.size));
             definition.address = placement.translate(definition.address);
             definition.size = end.saturating_sub(definition.address);
@@ -160,20 +190,29 @@ impl Linker {
         for definition in definitions.iter().filter(|definition| definition.global) {
             // What an indirect function leads to is chosen at run time, so it stays external.
             if definition.role != Role::Resolver {
-                globals.entry(definition.symbol.clone()).or_insert(definition.address);
+                globals
+                    .entry(definition.symbol.clone())
+                    .or_insert(definition.address);
             }
         }
         let (mut symbols, mut missing) = (0, 0);
         for file in files {
             for symbol in file.symbols() {
                 symbols += 1;
-                missing += usize::from(symbol.is_undefined() && !globals.contains_key(plain_name(file, &symbol)));
+                missing += usize::from(
+                    symbol.is_undefined() && !globals.contains_key(plain_name(file, &symbol)),
+                );
             }
         }
         let table_start = reserve(next, 8 * symbols, CACHE_LINE)?;
         let far = (*next + 1).next_multiple_of(1 << 24)..EXTERNALS_END;
         let externals = Externals::new(BASE / 2..BASE, far, missing);
-        Ok(Self { globals, externals, table_start, table: FxHashMap::default() })
+        Ok(Self {
+            globals,
+            externals,
+            table_start,
+            table: FxHashMap::default(),
+        })
     }
 
     fn offset_table(&self) -> Segment {
@@ -183,7 +222,12 @@ impl Linker {
         }
         let bytes = entries.concat();
         let addresses = self.table_start..self.table_start + bytes.len() as u64;
-        Segment { name: ".got".into(), addresses, content: Content::Constant, bytes }
+        Segment {
+            name: ".got".into(),
+            addresses,
+            content: Content::Constant,
+            bytes,
+        }
     }
 }
 
@@ -195,11 +239,20 @@ struct Scope<'s, 'a, 'data> {
 
 impl Scope<'_, '_, '_> {
     fn load(&mut self, arch: Arch, section: &object::Section) -> Result<Option<Segment>> {
-        let Some(placement) = self.object.sections.get(&section.index()) else { return Ok(None) };
+        let Some(placement) = self.object.sections.get(&section.index()) else {
+            return Ok(None);
+        };
         let mut bytes = Vec::new();
         if placement.content != Content::Writable {
             bytes = placement.cuts.apply(section.data().context(DAMAGED)?);
-            relocate::apply(arch, section, &mut bytes, placement.start, &placement.cuts, self)?;
+            relocate::apply(
+                arch,
+                section,
+                &mut bytes,
+                placement.start,
+                &placement.cuts,
+                self,
+            )?;
         }
         Ok(Some(Segment {
             name: section.name().unwrap_or_default().to_owned(),
@@ -211,7 +264,10 @@ impl Scope<'_, '_, '_> {
 
     /// Where an address in one of the object's sections went. Debug sections stay at zero.
     fn translate(&self, section: SectionIndex, address: u64) -> u64 {
-        self.object.sections.get(&section).map_or(address, |placement| placement.translate(address))
+        self.object
+            .sections
+            .get(&section)
+            .map_or(address, |placement| placement.translate(address))
     }
 
     fn by_name(&mut self, name: &str, is_called: bool) -> u64 {
@@ -233,7 +289,9 @@ impl Resolver for Scope<'_, '_, '_> {
         let file = self.object.file;
         let symbol = file.symbol_by_index(index).context(DAMAGED)?;
         Ok(match symbol.section() {
-            SymbolSection::Section(section) if !Role::is_resolver(&symbol) => self.translate(section, symbol.address()),
+            SymbolSection::Section(section) if !Role::is_resolver(&symbol) => {
+                self.translate(section, symbol.address())
+            }
             SymbolSection::Absolute => symbol.address(),
             _ => self.by_name(plain_name(file, &symbol), is_called),
         })
@@ -244,9 +302,14 @@ impl Resolver for Scope<'_, '_, '_> {
         match relocation.target() {
             RelocationTarget::Symbol(index) => {
                 let symbol = self.object.file.symbol_by_index(index).context(DAMAGED)?;
-                match symbol.section_index().filter(|_| symbol.kind() == SymbolKind::Section && addend > 0) {
+                match symbol
+                    .section_index()
+                    .filter(|_| symbol.kind() == SymbolKind::Section && addend > 0)
+                {
                     // An offset into a section moves with the padding that was cut before it.
-                    Some(section) => Ok(self.translate(section, symbol.address().wrapping_add_signed(addend))),
+                    Some(section) => {
+                        Ok(self.translate(section, symbol.address().wrapping_add_signed(addend)))
+                    }
                     None => Ok(self.symbol(index, is_called)?.wrapping_add_signed(addend)),
                 }
             }

@@ -35,11 +35,17 @@ pub enum Abi {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ParameterKind {
-    Integer { bytes: u8 },
+    Integer {
+        bytes: u8,
+    },
     Bool,
-    Float { bytes: u8 },
+    Float {
+        bytes: u8,
+    },
     /// `element_bytes` is the size of what it points to, where that is known.
-    Pointer { element_bytes: Option<u64> },
+    Pointer {
+        element_bytes: Option<u64>,
+    },
     /// A part of a value whose type does not say how it is used.
     Opaque,
 }
@@ -125,9 +131,17 @@ impl Program {
         };
         let for_windows =
             |file: &object::File| matches!(file.format(), BinaryFormat::Coff | BinaryFormat::Pe);
-        let abi = if files.iter().any(for_windows) { Abi::Windows } else { Abi::SystemV };
-        let (mut functions, symbols) =
-            symbols::organise(&loaded.image, loaded.definitions, &loaded.bounds, loaded.externals);
+        let abi = if files.iter().any(for_windows) {
+            Abi::Windows
+        } else {
+            Abi::SystemV
+        };
+        let (mut functions, symbols) = symbols::organise(
+            &loaded.image,
+            loaded.definitions,
+            &loaded.bounds,
+            loaded.externals,
+        );
         loaded.debug.add_parameters(arch, abi, &mut functions);
         Ok(Self {
             arch,
@@ -210,8 +224,14 @@ impl Symbol {
 }
 
 /// The position of the last item that starts at or before `address`, if it reaches that far.
-fn position_covering<T>(sorted: &[T], address: u64, span: impl Fn(&T) -> Range<u64>) -> Option<usize> {
-    let index = sorted.partition_point(|item| span(item).start <= address).checked_sub(1)?;
+fn position_covering<T>(
+    sorted: &[T],
+    address: u64,
+    span: impl Fn(&T) -> Range<u64>,
+) -> Option<usize> {
+    let index = sorted
+        .partition_point(|item| span(item).start <= address)
+        .checked_sub(1)?;
     span(&sorted[index]).contains(&address).then_some(index)
 }
 

@@ -8,7 +8,9 @@ use crate::{Error, Result};
 
 /// The name as in the source. A Rust hash and ThinLTO's number differ between builds, and go.
 pub fn demangle(symbol: &str) -> String {
-    let symbol = symbol.split_once(".llvm.").map_or(symbol, |(plain, _)| plain);
+    let symbol = symbol
+        .split_once(".llvm.")
+        .map_or(symbol, |(plain, _)| plain);
     if !symbol.starts_with("_Z") && !symbol.starts_with("_R") {
         return symbol.to_owned();
     }
@@ -16,7 +18,9 @@ pub fn demangle(symbol: &str) -> String {
         return format!("{rust:#}");
     }
     let options = cpp_demangle::DemangleOptions::new().no_return_type();
-    let cpp = cpp_demangle::Symbol::new(symbol).ok().and_then(|cpp| cpp.demangle_with_options(&options).ok());
+    let cpp = cpp_demangle::Symbol::new(symbol)
+        .ok()
+        .and_then(|cpp| cpp.demangle_with_options(&options).ok());
     cpp.unwrap_or_else(|| symbol.to_owned())
 }
 
@@ -39,16 +43,25 @@ enum Closeness {
 }
 
 fn closeness(name: &str, typed: &str) -> Option<Closeness> {
-    let same_but_for_spaces = |a: &str, b: &str| a.bytes().filter(|&c| c != b' ').eq(b.bytes().filter(|&c| c != b' '));
+    let same_but_for_spaces = |a: &str, b: &str| {
+        a.bytes()
+            .filter(|&c| c != b' ')
+            .eq(b.bytes().filter(|&c| c != b' '))
+    };
     if same_but_for_spaces(name, typed) {
         return Some(Closeness::Whole);
     }
-    let ends_path = |path: &str| path.strip_suffix(typed).is_some_and(|start| start.is_empty() || start.ends_with("::"));
+    let ends_path = |path: &str| {
+        path.strip_suffix(typed)
+            .is_some_and(|start| start.is_empty() || start.ends_with("::"))
+    };
     let path = bare_path(name);
     let is_clone = name.contains(" [clone ");
     if path == typed && !is_clone {
         Some(Closeness::Path)
-    } else if (ends_path(&path) || ends_path(name) || ends_path(without_parameters(name))) && !is_clone {
+    } else if (ends_path(&path) || ends_path(name) || ends_path(without_parameters(name)))
+        && !is_clone
+    {
         Some(Closeness::EndOfPath)
     } else if ends_path(path.split('.').next().unwrap_or(&path)) && !name.contains(".resolver") {
         Some(Closeness::Clone)
@@ -76,7 +89,9 @@ fn without_parameters(name: &str) -> &str {
 fn bare_path(name: &str) -> String {
     let name = without_parameters(name);
     let (name, operator) = name.split_at(name.find("operator").unwrap_or(name.len()));
-    let (name, mut depth, mut in_type) = name.strip_prefix('<').map_or((name, 0_u32, false), |rest| (rest, 0, true));
+    let (name, mut depth, mut in_type) = name
+        .strip_prefix('<')
+        .map_or((name, 0_u32, false), |rest| (rest, 0, true));
     let mut path = String::new();
     for character in name.chars() {
         match character {
@@ -88,7 +103,13 @@ fn bare_path(name: &str) -> String {
             _ => {}
         }
     }
-    path.trim_end_matches("::").to_owned() + if operator.is_empty() || !path.ends_with("::") { "" } else { "::" } + operator
+    path.trim_end_matches("::").to_owned()
+        + if operator.is_empty() || !path.ends_with("::") {
+            ""
+        } else {
+            "::"
+        }
+        + operator
 }
 
 pub(super) fn select<'a>(program: &'a Program, typed: &str) -> Result<Vec<&'a Function>> {
@@ -96,31 +117,49 @@ pub(super) fn select<'a>(program: &'a Program, typed: &str) -> Result<Vec<&'a Fu
     let rank = |symbol: &str, name: &str| {
         // Apple's tools show symbols with one more underscore.
         let apple = || (typed.strip_prefix('_') == Some(symbol)).then_some(Closeness::Clone);
-        if symbol == typed { Some(None) } else { closeness(name, typed).or_else(apple).map(Some) }
+        if symbol == typed {
+            Some(None)
+        } else {
+            closeness(name, typed).or_else(apple).map(Some)
+        }
     };
-    let own = program.functions.iter().filter_map(|function| Some((rank(&function.symbol, &function.name)?, function)));
-    let aliased = program
-        .symbols
-        .aliases
+    let own = program
+        .functions
         .iter()
-        .filter_map(|(alias, entry)| Some((rank(alias, &demangle(alias))?, program.function_at(*entry)?)));
+        .filter_map(|function| Some((rank(&function.symbol, &function.name)?, function)));
+    let aliased = program.symbols.aliases.iter().filter_map(|(alias, entry)| {
+        Some((rank(alias, &demangle(alias))?, program.function_at(*entry)?))
+    });
     let matches: Vec<_> = own.chain(aliased).collect();
-    let closest = matches.iter().map(|&(rank, _)| rank).min().ok_or_else(|| not_found(program, typed))?;
-    let mut functions: Vec<&Function> =
-        matches.into_iter().filter(|&(rank, _)| rank == closest).map(|(_, function)| function).collect();
+    let closest = matches
+        .iter()
+        .map(|&(rank, _)| rank)
+        .min()
+        .ok_or_else(|| not_found(program, typed))?;
+    let mut functions: Vec<&Function> = matches
+        .into_iter()
+        .filter(|&(rank, _)| rank == closest)
+        .map(|(_, function)| function)
+        .collect();
     functions.sort_by_key(|function| function.address);
     functions.dedup_by_key(|function| function.address);
     Ok(functions)
 }
 
 fn not_found(program: &Program, typed: &str) -> Error {
-    let paths: Vec<String> = program.functions.iter().map(|function| bare_path(&function.name)).collect();
+    let paths: Vec<String> = program
+        .functions
+        .iter()
+        .map(|function| bare_path(&function.name))
+        .collect();
     let mut hint = did_you_mean(typed, paths.iter().map(String::as_str));
     if hint.is_empty() {
         hint = match paths.len() {
             0 => "; the input has no functions".to_owned(),
             1..=8 => format!("; the input has {}", paths.join(", ")),
-            count => format!("; the input has {count} functions, which a pattern such as '*sum*' searches"),
+            count => format!(
+                "; the input has {count} functions, which a pattern such as '*sum*' searches"
+            ),
         };
     }
     Error::input(format!("no function is named {typed}{hint}"))
@@ -132,7 +171,10 @@ mod tests {
 
     #[test]
     fn names_lose_what_differs_between_builds() {
-        assert_eq!(demangle("_ZN3dsp3dot17h0123456789abcdefE.llvm.42"), "dsp::dot");
+        assert_eq!(
+            demangle("_ZN3dsp3dot17h0123456789abcdefE.llvm.42"),
+            "dsp::dot"
+        );
         assert_eq!(demangle("_ZN3dsp3dotEPKfi"), "dsp::dot(float const*, int)");
         assert_eq!(demangle("dot.isra.0"), "dot.isra.0");
     }
@@ -140,11 +182,20 @@ mod tests {
     #[test]
     fn a_function_answers_to_the_ways_people_write_it() {
         let method = "dsp::Filter<float>::run(float const*, int) const";
-        for typed in ["run", "Filter::run", "Filter<float>::run", "dsp::*", "dsp::Filter<float>::run(float const *,int) const"] {
+        for typed in [
+            "run",
+            "Filter::run",
+            "Filter<float>::run",
+            "dsp::*",
+            "dsp::Filter<float>::run(float const *,int) const",
+        ] {
             assert!(is_named(method, typed), "{typed}");
         }
         assert!(!is_named(method, "un"));
-        assert!(is_named("<dsp::Sum as core::hash::Hasher>::write", "Sum::write"));
+        assert!(is_named(
+            "<dsp::Sum as core::hash::Hasher>::write",
+            "Sum::write"
+        ));
         assert!(is_named("<dsp::Sum<u8>>::add", "dsp::Sum::add"));
         assert!(is_named("dsp::total::<u8>", "total"));
         assert!(is_named("Vec3::operator<(Vec3 const&)", "Vec3::operator<"));

@@ -74,13 +74,19 @@ impl Definition {
 pub(super) fn plain_name<'data>(file: &File, symbol: &object::Symbol<'data, '_>) -> &'data str {
     let name = without_apple_prefix(file, symbol.name().unwrap_or_default());
     match name.split_once('@') {
-        Some((unversioned, _)) if file.format() == BinaryFormat::Elf && !unversioned.starts_with('?') => unversioned,
+        Some((unversioned, _))
+            if file.format() == BinaryFormat::Elf && !unversioned.starts_with('?') =>
+        {
+            unversioned
+        }
         _ => name,
     }
 }
 
 pub(super) fn without_apple_prefix<'a>(file: &File, name: &'a str) -> &'a str {
-    name.strip_prefix('_').filter(|_| file.format() == BinaryFormat::MachO).unwrap_or(name)
+    name.strip_prefix('_')
+        .filter(|_| file.format() == BinaryFormat::MachO)
+        .unwrap_or(name)
 }
 
 #[derive(Debug, Default)]
@@ -97,7 +103,8 @@ pub(super) struct SymbolTable {
 
 impl SymbolTable {
     pub fn covering(&self, address: u64) -> Option<&Symbol> {
-        covering(&self.named, address, Symbol::addresses).or_else(|| covering(&self.data_sections, address, Symbol::addresses))
+        covering(&self.named, address, Symbol::addresses)
+            .or_else(|| covering(&self.data_sections, address, Symbol::addresses))
     }
 
     pub fn entry_of_cold_part(&self, address: u64) -> Option<u64> {
@@ -111,14 +118,19 @@ pub(super) fn organise(
     bounds: &[Range<u64>],
     externals: Vec<Symbol>,
 ) -> (Vec<Function>, SymbolTable) {
-    let mut table = SymbolTable { named: externals, ..SymbolTable::default() };
+    let mut table = SymbolTable {
+        named: externals,
+        ..SymbolTable::default()
+    };
     let (mut entries, mut data, mut labels) = (Vec::new(), Vec::new(), Vec::new());
     for definition in definitions {
         let in_code = image.code_at(definition.address).is_some();
         match definition.role {
             Role::Function | Role::Resolver if in_code => entries.push(definition),
             Role::Untyped if in_code && definition.global => entries.push(definition),
-            Role::Untyped if !definition.global && !is_data(image, definition.address) => labels.push(definition),
+            Role::Untyped if !definition.global && !is_data(image, definition.address) => {
+                labels.push(definition)
+            }
             _ if is_data(image, definition.address) => data.push(definition),
             _ => {}
         }
@@ -126,29 +138,56 @@ pub(super) fn organise(
     keep_one_name_each(&mut entries, &mut table.aliases);
     add_unnamed(image, bounds, &mut entries);
     give_sizes(image, &mut entries);
-    table.labels = labels.into_iter().map(|label| (label.symbol, label.address)).collect();
+    table.labels = labels
+        .into_iter()
+        .map(|label| (label.symbol, label.address))
+        .collect();
     keep_one_name_each(&mut data, &mut Vec::new());
     give_sizes(image, &mut data);
 
     let functions: Vec<Function> = entries.into_iter().map(function).collect();
-    let defined = |name, address, size| Symbol { name, address, size, external: false };
-    table.named.extend(functions.iter().map(|function| defined(function.name.clone(), function.address, function.size)));
-    table.named.extend(data.iter().map(|datum| defined(demangle(&datum.symbol), datum.address, datum.size)));
+    let defined = |name, address, size| Symbol {
+        name,
+        address,
+        size,
+        external: false,
+    };
+    table.named.extend(
+        functions
+            .iter()
+            .map(|function| defined(function.name.clone(), function.address, function.size)),
+    );
+    table.named.extend(
+        data.iter()
+            .map(|datum| defined(demangle(&datum.symbol), datum.address, datum.size)),
+    );
     table.named.sort_by_key(|symbol| symbol.address);
-    for segment in image.segments().iter().filter(|segment| segment.content != Content::Code) {
+    for segment in image
+        .segments()
+        .iter()
+        .filter(|segment| segment.content != Content::Code)
+    {
         let Range { start, end } = segment.addresses;
-        table.data_sections.push(defined(segment.name.clone(), start, end - start));
+        table
+            .data_sections
+            .push(defined(segment.name.clone(), start, end - start));
     }
     (attach_cold_parts(functions, &mut table.cold_parts), table)
 }
 
 fn is_data(image: &Image, address: u64) -> bool {
-    image.segment_at(address).is_some_and(|segment| segment.content != Content::Code)
+    image
+        .segment_at(address)
+        .is_some_and(|segment| segment.content != Content::Code)
 }
 
 /// Sorts by address, and moves all but the best name of each address to `aliases`.
 fn keep_one_name_each(definitions: &mut Vec<Definition>, aliases: &mut Vec<(String, u64)>) {
-    definitions.sort_by(|a, b| a.address.cmp(&b.address).then_with(|| a.preference().cmp(&b.preference())));
+    definitions.sort_by(|a, b| {
+        a.address
+            .cmp(&b.address)
+            .then_with(|| a.preference().cmp(&b.preference()))
+    });
     definitions.dedup_by(|other, kept| {
         if other.address == kept.address {
             kept.size = kept.size.max(other.size);
@@ -167,13 +206,22 @@ fn keep_one_name_each(definitions: &mut Vec<Definition>, aliases: &mut Vec<(Stri
 /// Adds the functions that only `bounds` show, and takes missing sizes from there.
 fn add_unnamed(image: &Image, bounds: &[Range<u64>], entries: &mut Vec<Definition>) {
     let mut unnamed = Vec::new();
-    for bound in bounds.iter().filter(|bound| image.code_at(bound.start).is_some()) {
+    for bound in bounds
+        .iter()
+        .filter(|bound| image.code_at(bound.start).is_some())
+    {
         let size = bound.end.saturating_sub(bound.start);
         match entries.binary_search_by_key(&bound.start, |entry| entry.address) {
             Ok(index) if entries[index].size == 0 => entries[index].size = size,
             Err(_) if covering(entries, bound.start, Definition::addresses).is_none() => {
                 let symbol = format!("{UNNAMED}{:x}", bound.start);
-                unnamed.push(Definition { symbol, address: bound.start, size, role: Role::Function, global: false });
+                unnamed.push(Definition {
+                    symbol,
+                    address: bound.start,
+                    size,
+                    role: Role::Function,
+                    global: false,
+                });
             }
             _ => {}
         }
@@ -189,8 +237,14 @@ pub const UNNAMED: &str = "sub_";
 fn give_sizes(image: &Image, sorted: &mut [Definition]) {
     let mut next = u64::MAX;
     for definition in sorted.iter_mut().rev() {
-        let section_end = image.segment_at(definition.address).map_or(definition.address, |segment| segment.addresses.end);
-        let end = if definition.size == 0 { next } else { definition.addresses().end };
+        let section_end = image
+            .segment_at(definition.address)
+            .map_or(definition.address, |segment| segment.addresses.end);
+        let end = if definition.size == 0 {
+            next
+        } else {
+            definition.addresses().end
+        };
         definition.size = end.min(section_end) - definition.address;
         next = definition.address;
     }
@@ -198,7 +252,11 @@ fn give_sizes(image: &Image, sorted: &mut [Definition]) {
 
 fn function(entry: Definition) -> Function {
     // Under the plain name, the few cycles of the resolver would pass for those of the routine.
-    let symbol = if entry.role == Role::Resolver { entry.symbol + ".resolver" } else { entry.symbol };
+    let symbol = if entry.role == Role::Resolver {
+        entry.symbol + ".resolver"
+    } else {
+        entry.symbol
+    };
     Function {
         name: demangle(&symbol),
         symbol,
@@ -210,7 +268,10 @@ fn function(entry: Definition) -> Function {
 }
 
 /// Makes gcc's `f.cold` a part of `f`. LLVM's `f.cold.1` is called, so it stays a function.
-fn attach_cold_parts(mut functions: Vec<Function>, cold_parts: &mut Vec<(Range<u64>, u64)>) -> Vec<Function> {
+fn attach_cold_parts(
+    mut functions: Vec<Function>,
+    cold_parts: &mut Vec<(Range<u64>, u64)>,
+) -> Vec<Function> {
     let mut by_symbol = FxHashMap::<&str, Vec<usize>>::default();
     for (index, function) in functions.iter().enumerate() {
         by_symbol.entry(&function.symbol).or_default().push(index);
@@ -218,7 +279,10 @@ fn attach_cold_parts(mut functions: Vec<Function>, cold_parts: &mut Vec<(Range<u
     let mut pairs = Vec::new();
     for part in &functions {
         // Where static functions share a name, their cold parts come in the same order as they do.
-        let owners = part.symbol.strip_suffix(".cold").and_then(|owner| by_symbol.get_mut(owner));
+        let owners = part
+            .symbol
+            .strip_suffix(".cold")
+            .and_then(|owner| by_symbol.get_mut(owner));
         if let Some(owners) = owners.filter(|owners| !owners.is_empty()) {
             pairs.push((part.addresses(), owners.remove(0)));
         }
@@ -227,6 +291,8 @@ fn attach_cold_parts(mut functions: Vec<Function>, cold_parts: &mut Vec<(Range<u
         cold_parts.push((part.clone(), functions[owner].address));
         functions[owner].cold_parts.push(part);
     }
-    functions.retain(|function| covering(cold_parts, function.address, |(part, _)| part.clone()).is_none());
+    functions.retain(|function| {
+        covering(cold_parts, function.address, |(part, _)| part.clone()).is_none()
+    });
     functions
 }

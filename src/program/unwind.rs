@@ -36,7 +36,9 @@ fn frame_descriptions(file: &File) -> Option<Vec<Range<u64>>> {
 
 fn function_starts(file: &MachOFile64<Endianness>) -> object::Result<Vec<Range<u64>>> {
     use object::ObjectSegment;
-    let text = file.segments().find(|segment| segment.name() == Ok(Some("__TEXT")));
+    let text = file
+        .segments()
+        .find(|segment| segment.name() == Ok(Some("__TEXT")));
     let base = text.map_or(0, |segment| segment.address());
     let mut bounds = Vec::new();
     let mut commands = file.macho_load_commands()?;
@@ -62,7 +64,9 @@ fn exception_table(bytes: &[u8]) -> Option<Vec<Range<u64>>> {
     for entry in table.functions().map_while(Result::ok) {
         let part = address(entry.begin_address)..address(entry.end_address);
         // A function that saves registers late has a chain of entries.
-        let chained = table.get_unwind_info(entry, &pe.sections).is_ok_and(|info| info.chained_info.is_some());
+        let chained = table
+            .get_unwind_info(entry, &pe.sections)
+            .is_ok_and(|info| info.chained_info.is_some());
         match bounds.last_mut() {
             Some(last) if chained && last.end == part.start => last.end = part.end,
             _ => bounds.push(part),

@@ -1,6 +1,9 @@
 //! DWARF's entries as a tree whose references can be followed, also between units.
 
-use gimli::{AttributeValue, DebuggingInformationEntry, DwAt, DwTag, Dwarf, Reader as _, Unit, UnitOffset, constants};
+use gimli::{
+    AttributeValue, DebuggingInformationEntry, DwAt, DwTag, Dwarf, Reader as _, Unit, UnitOffset,
+    constants,
+};
 
 use super::Reader;
 
@@ -23,7 +26,12 @@ pub(super) struct Entry<'a> {
 impl<'a> Units<'a> {
     pub fn read(dwarf: &'a Dwarf<Reader>) -> Self {
         let headers = dwarf.units().map_while(Result::ok);
-        Self { dwarf, units: headers.filter_map(|header| dwarf.unit(header).ok()).collect() }
+        Self {
+            dwarf,
+            units: headers
+                .filter_map(|header| dwarf.unit(header).ok())
+                .collect(),
+        }
     }
 
     /// All entries with this tag.
@@ -34,7 +42,9 @@ impl<'a> Units<'a> {
                 let entries = entries.as_mut()?;
                 while !entries.is_empty() {
                     let offset = entries.next_offset();
-                    let Some(abbreviation) = entries.read_abbreviation().ok()? else { continue };
+                    let Some(abbreviation) = entries.read_abbreviation().ok()? else {
+                        continue;
+                    };
                     entries.skip_attributes(abbreviation.attributes()).ok()?;
                     if abbreviation.tag() == tag {
                         return self.entry(unit, offset);
@@ -46,7 +56,11 @@ impl<'a> Units<'a> {
     }
 
     fn entry(&'a self, unit: &'a Unit<Reader>, offset: UnitOffset) -> Option<Entry<'a>> {
-        Some(Entry { all: self, unit, raw: unit.entry(offset).ok()? })
+        Some(Entry {
+            all: self,
+            unit,
+            raw: unit.entry(offset).ok()?,
+        })
     }
 }
 
@@ -72,7 +86,11 @@ impl<'a> Entry<'a> {
     }
 
     pub fn text(&self, attribute: DwAt) -> Option<String> {
-        let text = self.all.dwarf.attr_string(self.unit, self.value(attribute)?).ok()?;
+        let text = self
+            .all
+            .dwarf
+            .attr_string(self.unit, self.value(attribute)?)
+            .ok()?;
         Some(text.to_string_lossy().ok()?.into_owned())
     }
 
@@ -84,7 +102,10 @@ impl<'a> Entry<'a> {
         match self.value(attribute)? {
             AttributeValue::UnitRef(offset) => self.all.entry(self.unit, offset),
             AttributeValue::DebugInfoRef(offset) => {
-                let after = self.all.units.partition_point(|unit| unit.header.offset().0 <= offset.0);
+                let after = self
+                    .all
+                    .units
+                    .partition_point(|unit| unit.header.offset().0 <= offset.0);
                 let unit = self.all.units[..after].last()?;
                 self.all.entry(unit, offset.to_unit_offset(&unit.header)?)
             }
@@ -95,7 +116,9 @@ impl<'a> Entry<'a> {
     /// This entry, then those that it is an instance or the definition of.
     pub fn with_origins(&self) -> impl Iterator<Item = Self> {
         let origin = |entry: &Self| {
-            entry.follow(constants::DW_AT_abstract_origin).or_else(|| entry.follow(constants::DW_AT_specification))
+            entry
+                .follow(constants::DW_AT_abstract_origin)
+                .or_else(|| entry.follow(constants::DW_AT_specification))
         };
         std::iter::successors(Some(self.clone()), origin).take(LONGEST_CHAIN)
     }
@@ -106,16 +129,29 @@ impl<'a> Entry<'a> {
             let mut tree = self.unit.entries_tree(Some(self.raw.offset()))?;
             let mut nodes = tree.root()?.children();
             while let Some(node) = nodes.next()? {
-                children.push(Self { all: self.all, unit: self.unit, raw: node.entry().clone() });
+                children.push(Self {
+                    all: self.all,
+                    unit: self.unit,
+                    raw: node.entry().clone(),
+                });
             }
             gimli::Result::Ok(())
         };
-        if collect().is_ok() { children } else { Vec::new() }
+        if collect().is_ok() {
+            children
+        } else {
+            Vec::new()
+        }
     }
 
     /// Where each piece of its code starts.
     pub fn starts(&self) -> impl Iterator<Item = u64> {
-        let ranges = self.all.dwarf.die_ranges(self.unit, &self.raw).into_iter().flatten();
+        let ranges = self
+            .all
+            .dwarf
+            .die_ranges(self.unit, &self.raw)
+            .into_iter()
+            .flatten();
         ranges.map_while(Result::ok).map(|range| range.begin)
     }
 

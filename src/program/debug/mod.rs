@@ -22,7 +22,14 @@ use crate::isa::Arch;
 type Reader = EndianArcSlice<LittleEndian>;
 
 /// Where the headers of compilers and their standard libraries live.
-const LIBRARY_PATHS: [&str; 6] = ["/rustc/", "/rustlib/", "/usr/include/", "/lib/gcc", "/lib/clang/", "/include/c++/"];
+const LIBRARY_PATHS: [&str; 6] = [
+    "/rustc/",
+    "/rustlib/",
+    "/usr/include/",
+    "/lib/gcc",
+    "/lib/clang/",
+    "/include/c++/",
+];
 
 /// The debug information of one object.
 struct Part {
@@ -40,26 +47,42 @@ pub(super) struct DebugInfo {
 
 impl fmt::Debug for DebugInfo {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "debug information of {} objects", self.parts.len())
+        write!(
+            formatter,
+            "debug information of {} objects",
+            self.parts.len()
+        )
     }
 }
 
 impl DebugInfo {
     /// Takes the debug sections of a file that lies at `addresses`, behind those added before.
-    pub fn add(&mut self, addresses: Range<u64>, file: &File, mut relocate: impl FnMut(&Section, &mut [u8]) -> Result<()>) {
+    pub fn add(
+        &mut self,
+        addresses: Range<u64>,
+        file: &File,
+        mut relocate: impl FnMut(&Section, &mut [u8]) -> Result<()>,
+    ) {
         if !file.has_debug_symbols() {
             return;
         }
         let load = |id: SectionId| {
             let mut bytes = Vec::new();
-            if let Some(section) = is_needed(id).then(|| main_section(file, id.name())).flatten() {
+            if let Some(section) = is_needed(id)
+                .then(|| main_section(file, id.name()))
+                .flatten()
+            {
                 bytes = section.uncompressed_data().map_err(drop)?.into_owned();
                 relocate(&section, &mut bytes).map_err(drop)?;
             }
             Ok::<_, ()>(Reader::new(bytes.into(), LittleEndian))
         };
         if let Ok(dwarf) = Dwarf::load(load) {
-            self.parts.push(Part { addresses, dwarf: Arc::new(dwarf), lines: OnceLock::new() });
+            self.parts.push(Part {
+                addresses,
+                dwarf: Arc::new(dwarf),
+                lines: OnceLock::new(),
+            });
         }
     }
 
@@ -73,11 +96,20 @@ impl DebugInfo {
     pub fn lines(&self, address: u64) -> Vec<SourceLine> {
         let read = || {
             let part = covering(&self.parts, address, |part| part.addresses.clone())?;
-            let context = part.lines.get_or_init(|| Context::from_arc_dwarf(part.dwarf.clone()).ok().map(Mutex::new));
+            let context = part.lines.get_or_init(|| {
+                Context::from_arc_dwarf(part.dwarf.clone())
+                    .ok()
+                    .map(Mutex::new)
+            });
             let context = context.as_ref()?.lock().ok()?;
             let mut frames = context.find_frames(address).skip_all_loads().ok()?;
             let frames = std::iter::from_fn(|| frames.next().ok().flatten());
-            let line = |place: addr2line::Location| Some(SourceLine { file: place.file?.to_owned(), line: place.line? });
+            let line = |place: addr2line::Location| {
+                Some(SourceLine {
+                    file: place.file?.to_owned(),
+                    line: place.line?,
+                })
+            };
             Some(frames.filter_map(|frame| line(frame.location?)).collect())
         };
         read().unwrap_or_default()
@@ -94,11 +126,20 @@ impl DebugInfo {
 /// Variable locations and macros are large, and of no use here.
 fn is_needed(section: SectionId) -> bool {
     use SectionId::{DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugTypes};
-    !matches!(section, DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugTypes)
+    !matches!(
+        section,
+        DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugTypes
+    )
 }
 
 /// With type units an object has many sections of one name; that of its code comes last.
-fn main_section<'data, 'file>(file: &'file File<'data>, name: &str) -> Option<Section<'data, 'file>> {
-    let last = file.sections().filter(|section| section.name() == Ok(name)).last();
+fn main_section<'data, 'file>(
+    file: &'file File<'data>,
+    name: &str,
+) -> Option<Section<'data, 'file>> {
+    let last = file
+        .sections()
+        .filter(|section| section.name() == Ok(name))
+        .last();
     last.or_else(|| file.section_by_name(name))
 }

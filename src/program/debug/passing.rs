@@ -23,10 +23,16 @@ enum Passed {
 
 impl Convention {
     /// The machine arguments of a function, the address of a large result first.
-    pub fn arguments(self, result: Option<&Layout>, parameters: &[(String, Layout)]) -> Option<Vec<Parameter>> {
+    pub fn arguments(
+        self,
+        result: Option<&Layout>,
+        parameters: &[(String, Layout)],
+    ) -> Option<Vec<Parameter>> {
         let reference = |name: &str, layout: &Layout| Parameter {
             name: name.to_owned(),
-            kind: ParameterKind::Pointer { element_bytes: Some(layout.bytes) },
+            kind: ParameterKind::Pointer {
+                element_bytes: Some(layout.bytes),
+            },
         };
         let mut arguments = Vec::new();
         if let Some(result) = result
@@ -55,7 +61,10 @@ impl Convention {
 
     /// An aggregate for which the registers run out is passed by other rules.
     fn has_registers_for(self, arguments: &[Parameter]) -> bool {
-        let floats = arguments.iter().filter(|argument| matches!(argument.kind, ParameterKind::Float { .. })).count();
+        let floats = arguments
+            .iter()
+            .filter(|argument| matches!(argument.kind, ParameterKind::Float { .. }))
+            .count();
         match self {
             Self::SystemV => arguments.len() - floats <= 6 && floats <= 8,
             Self::Riscv => arguments.len() - floats <= 8 && floats <= 8,
@@ -66,7 +75,10 @@ impl Convention {
     fn classify(self, layout: &Layout) -> Option<Passed> {
         let is_vector = !layout.is_aggregate && layout.bytes > 8;
         let scalars = || Passed::Registers(layout.scalars.clone());
-        let apart = layout.scalars.windows(2).all(|pair| pair[0].offset.saturating_add(pair[0].bytes) <= pair[1].offset);
+        let apart = layout
+            .scalars
+            .windows(2)
+            .all(|pair| pair[0].offset.saturating_add(pair[0].bytes) <= pair[1].offset);
         let at_most_two = layout.scalars.len() <= 2 && apart && !layout.has_union;
         Some(match self {
             _ if layout.is_pinned => Passed::ByReference,
@@ -76,7 +88,13 @@ impl Convention {
             Self::SystemV if layout.bytes > TWO_REGISTERS => Passed::OnTheStack,
             _ if layout.bytes > TWO_REGISTERS => Passed::ByReference,
             Self::SystemV => Passed::Registers(words(layout, true)),
-            Self::Riscv if at_most_two && layout.scalars.iter().any(Scalar::is_float) && !has_pointer(layout) => scalars(),
+            Self::Riscv
+                if at_most_two
+                    && layout.scalars.iter().any(Scalar::is_float)
+                    && !has_pointer(layout) =>
+            {
+                scalars()
+            }
             Self::Riscv => Passed::Registers(words(layout, false)),
             Self::Windows if [1, 2, 4, 8].contains(&layout.bytes) && !layout.scalars.is_empty() => {
                 Passed::Registers(words(layout, false))
@@ -92,20 +110,34 @@ impl Convention {
 }
 
 fn has_pointer(layout: &Layout) -> bool {
-    layout.scalars.iter().any(|scalar| matches!(scalar.kind, ParameterKind::Pointer { .. }))
+    layout
+        .scalars
+        .iter()
+        .any(|scalar| matches!(scalar.kind, ParameterKind::Pointer { .. }))
 }
 
 /// The aggregate in pieces of eight bytes. A piece with a single scalar keeps that scalar's type.
 fn words(layout: &Layout, floats_stay_floats: bool) -> Vec<Scalar> {
     let word = |scalars: &[Scalar]| {
         let kind = match scalars {
-            [only] if only.offset % 8 == 0 && (floats_stay_floats || !only.is_float()) => only.kind.clone(),
-            _ if floats_stay_floats && scalars.iter().all(Scalar::is_float) => ParameterKind::Float { bytes: 8 },
+            [only] if only.offset % 8 == 0 && (floats_stay_floats || !only.is_float()) => {
+                only.kind.clone()
+            }
+            _ if floats_stay_floats && scalars.iter().all(Scalar::is_float) => {
+                ParameterKind::Float { bytes: 8 }
+            }
             _ => ParameterKind::Opaque,
         };
-        Scalar { kind, ..scalars[0].clone() }
+        Scalar {
+            kind,
+            ..scalars[0].clone()
+        }
     };
-    layout.scalars.chunk_by(|a, b| a.offset / 8 == b.offset / 8).map(word).collect()
+    layout
+        .scalars
+        .chunk_by(|a, b| a.offset / 8 == b.offset / 8)
+        .map(word)
+        .collect()
 }
 
 fn named(name: &str, parts: &[Scalar]) -> Vec<Parameter> {
@@ -116,10 +148,15 @@ fn named(name: &str, parts: &[Scalar]) -> Vec<Parameter> {
             // The two halves of a Rust slice or string.
             "data_ptr" => name.to_owned(),
             "length" if parts.iter().any(|part| part.member == "data_ptr") => format!("{name}.len"),
-            member if distinct && !member.is_empty() => format!("{name}.{}", member.trim_start_matches("__")),
+            member if distinct && !member.is_empty() => {
+                format!("{name}.{}", member.trim_start_matches("__"))
+            }
             _ => format!("{name}.{index}"),
         };
-        Parameter { name, kind: part.kind.clone() }
+        Parameter {
+            name,
+            kind: part.kind.clone(),
+        }
     };
     parts.iter().enumerate().map(parameter).collect()
 }

@@ -44,23 +44,41 @@ impl Layout {
     }
 
     fn scalar(bytes: u64, kind: ParameterKind) -> Self {
-        Self { bytes, scalars: vec![Scalar { offset: 0, bytes, kind, member: String::new() }], ..Self::default() }
+        Self {
+            bytes,
+            scalars: vec![Scalar {
+                offset: 0,
+                bytes,
+                kind,
+                member: String::new(),
+            }],
+            ..Self::default()
+        }
     }
 
     fn aggregate(bytes: u64) -> Self {
-        Self { bytes, is_aggregate: true, ..Self::default() }
+        Self {
+            bytes,
+            is_aggregate: true,
+            ..Self::default()
+        }
     }
 
     fn embed(&mut self, part: &Self, offset: u64) {
         self.has_array |= part.has_array;
         self.has_union |= part.has_union;
         self.is_pinned |= part.is_pinned;
-        let moved = |scalar: &Scalar| Scalar { offset: scalar.offset.saturating_add(offset), ..scalar.clone() };
+        let moved = |scalar: &Scalar| Scalar {
+            offset: scalar.offset.saturating_add(offset),
+            ..scalar.clone()
+        };
         self.scalars.extend(part.scalars.iter().map(moved));
-        self.scalars.sort_by_key(|scalar| (scalar.offset, scalar.bytes, scalar.is_float()));
+        self.scalars
+            .sort_by_key(|scalar| (scalar.offset, scalar.bytes, scalar.is_float()));
         // The variants of an enumeration, and bit fields, share their storage.
         self.scalars.dedup_by(|other, kept| {
-            let shared = (other.offset, other.bytes, other.is_float()) == (kept.offset, kept.bytes, kept.is_float());
+            let shared = (other.offset, other.bytes, other.is_float())
+                == (kept.offset, kept.bytes, kept.is_float());
             if shared && matches!(other.kind, ParameterKind::Pointer { .. }) {
                 std::mem::swap(other, kept);
             }
@@ -80,8 +98,18 @@ impl Layout {
 /// The type behind typedefs and qualifiers, or nothing for `void`.
 pub(super) fn underlying<'a>(type_: &Entry<'a>) -> Option<Entry<'a>> {
     let is_alias = |entry: &Entry| {
-        use dw::{DW_TAG_atomic_type, DW_TAG_const_type, DW_TAG_restrict_type, DW_TAG_typedef, DW_TAG_volatile_type};
-        [DW_TAG_typedef, DW_TAG_const_type, DW_TAG_volatile_type, DW_TAG_restrict_type, DW_TAG_atomic_type].contains(&entry.tag())
+        use dw::{
+            DW_TAG_atomic_type, DW_TAG_const_type, DW_TAG_restrict_type, DW_TAG_typedef,
+            DW_TAG_volatile_type,
+        };
+        [
+            DW_TAG_typedef,
+            DW_TAG_const_type,
+            DW_TAG_volatile_type,
+            DW_TAG_restrict_type,
+            DW_TAG_atomic_type,
+        ]
+        .contains(&entry.tag())
     };
     let chain = std::iter::successors(Some(type_.clone()), |entry| entry.follow(dw::DW_AT_type));
     chain.take(DEEPEST as usize).find(|entry| !is_alias(entry))
@@ -92,9 +120,12 @@ fn element_bytes(type_: &Entry) -> Option<u64> {
     let mut type_ = underlying(type_)?;
     for _ in 0..DEEPEST {
         match type_.tag() {
-            dw::DW_TAG_array_type if !type_.has(dw::DW_AT_GNU_vector) => type_ = underlying(&type_.follow(dw::DW_AT_type)?)?,
+            dw::DW_TAG_array_type if !type_.has(dw::DW_AT_GNU_vector) => {
+                type_ = underlying(&type_.follow(dw::DW_AT_type)?)?
+            }
             dw::DW_TAG_array_type => {
-                let lane = underlying(&type_.follow(dw::DW_AT_type)?)?.number(dw::DW_AT_byte_size)?;
+                let lane =
+                    underlying(&type_.follow(dw::DW_AT_type)?)?.number(dw::DW_AT_byte_size)?;
                 return lane.checked_mul(length(&type_));
             }
             dw::DW_TAG_pointer_type => return Some(8),
@@ -107,9 +138,16 @@ fn element_bytes(type_: &Entry) -> Option<u64> {
 /// The elements of an array in all its dimensions; none for a flexible member.
 fn length(array: &Entry) -> u64 {
     let extent = |range: &Entry| {
-        range.number(dw::DW_AT_count).or_else(|| range.number(dw::DW_AT_upper_bound)?.checked_add(1)).unwrap_or(0)
+        range
+            .number(dw::DW_AT_count)
+            .or_else(|| range.number(dw::DW_AT_upper_bound)?.checked_add(1))
+            .unwrap_or(0)
     };
-    array.children().iter().map(extent).fold(1, u64::saturating_mul)
+    array
+        .children()
+        .iter()
+        .map(extent)
+        .fold(1, u64::saturating_mul)
 }
 
 struct Reducer {
@@ -125,19 +163,33 @@ impl Reducer {
             dw::DW_TAG_base_type => base(&type_, bytes?),
             dw::DW_TAG_enumeration_type if bytes == Some(0) => Some(Layout::aggregate(0)),
             dw::DW_TAG_enumeration_type => Some(Layout::scalar(bytes?, ParameterKind::Opaque)),
-            dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type | dw::DW_TAG_rvalue_reference_type => {
-                let element_bytes = type_.follow(dw::DW_AT_type).and_then(|pointee| element_bytes(&pointee));
+            dw::DW_TAG_pointer_type
+            | dw::DW_TAG_reference_type
+            | dw::DW_TAG_rvalue_reference_type => {
+                let element_bytes = type_
+                    .follow(dw::DW_AT_type)
+                    .and_then(|pointee| element_bytes(&pointee));
                 Some(Layout::scalar(8, ParameterKind::Pointer { element_bytes }))
             }
             dw::DW_TAG_array_type => {
                 let element = self.layout(&type_.follow(dw::DW_AT_type)?, depth + 1)?;
-                let array = Layout { has_array: true, ..Layout::repeated(&element, length(&type_)) };
+                let array = Layout {
+                    has_array: true,
+                    ..Layout::repeated(&element, length(&type_))
+                };
                 if type_.has(dw::DW_AT_GNU_vector) {
-                    return Some(Layout::scalar(array.bytes, ParameterKind::Float { bytes: array.bytes.try_into().ok()? }));
+                    return Some(Layout::scalar(
+                        array.bytes,
+                        ParameterKind::Float {
+                            bytes: array.bytes.try_into().ok()?,
+                        },
+                    ));
                 }
                 Some(array)
             }
-            dw::DW_TAG_structure_type | dw::DW_TAG_class_type | dw::DW_TAG_union_type => self.record(&type_, bytes?, depth),
+            dw::DW_TAG_structure_type | dw::DW_TAG_class_type | dw::DW_TAG_union_type => {
+                self.record(&type_, bytes?, depth)
+            }
             _ => None,
         }
     }
@@ -145,13 +197,26 @@ impl Reducer {
     fn record(&mut self, type_: &Entry, bytes: u64, depth: u32) -> Option<Layout> {
         let mut record = Layout::aggregate(bytes);
         let convention = type_.value(dw::DW_AT_calling_convention);
-        if convention == Some(AttributeValue::CallingConvention(dw::DW_CC_pass_by_reference)) {
-            return Some(Layout { is_pinned: true, ..record });
+        if convention
+            == Some(AttributeValue::CallingConvention(
+                dw::DW_CC_pass_by_reference,
+            ))
+        {
+            return Some(Layout {
+                is_pinned: true,
+                ..record
+            });
         }
         let children = type_.children();
         // gcc does not state the convention.
-        if convention.is_none() && (type_.has(dw::DW_AT_containing_type) || children.iter().any(|child| pins(child, type_))) {
-            return Some(Layout { is_pinned: true, ..record });
+        if convention.is_none()
+            && (type_.has(dw::DW_AT_containing_type)
+                || children.iter().any(|child| pins(child, type_)))
+        {
+            return Some(Layout {
+                is_pinned: true,
+                ..record
+            });
         }
         record.has_union = type_.tag() == dw::DW_TAG_union_type;
         let listed = self.members(&children, &mut record, depth);
@@ -164,12 +229,18 @@ impl Reducer {
 
     fn members(&mut self, children: &[Entry], record: &mut Layout, depth: u32) -> Option<()> {
         let mut parts = Vec::new();
-        for child in children.iter().filter(|child| !child.has(dw::DW_AT_declaration)) {
+        for child in children
+            .iter()
+            .filter(|child| !child.has(dw::DW_AT_declaration))
+        {
             match child.tag() {
                 dw::DW_TAG_member | dw::DW_TAG_inheritance => {
                     let part = self.layout(&child.follow(dw::DW_AT_type)?, depth + 1)?;
                     let bit_field = || Some(child.number(dw::DW_AT_data_bit_offset)? / 64 * 8);
-                    let offset = child.number(dw::DW_AT_data_member_location).or_else(bit_field).unwrap_or(0);
+                    let offset = child
+                        .number(dw::DW_AT_data_member_location)
+                        .or_else(bit_field)
+                        .unwrap_or(0);
                     parts.push((child.name(), part, offset));
                 }
                 dw::DW_TAG_variant_part | dw::DW_TAG_variant if depth < DEEPEST => {
@@ -178,10 +249,16 @@ impl Reducer {
                 _ => {}
             }
         }
-        let several = parts.iter().filter(|(_, part, _)| !part.scalars.is_empty()).count() > 1;
+        let several = parts
+            .iter()
+            .filter(|(_, part, _)| !part.scalars.is_empty())
+            .count()
+            > 1;
         for (name, mut part, offset) in parts {
             if let Some(name) = name.filter(|_| several) {
-                part.scalars.iter_mut().for_each(|scalar| scalar.member.clone_from(&name));
+                part.scalars
+                    .iter_mut()
+                    .for_each(|scalar| scalar.member.clone_from(&name));
             }
             record.embed(&part, offset);
         }
@@ -190,15 +267,24 @@ impl Reducer {
 }
 
 fn base(type_: &Entry, bytes: u64) -> Option<Layout> {
-    let AttributeValue::Encoding(encoding) = type_.value(dw::DW_AT_encoding)? else { return None };
+    let AttributeValue::Encoding(encoding) = type_.value(dw::DW_AT_encoding)? else {
+        return None;
+    };
     let halves = |kind| Some(Layout::repeated(&Layout::scalar(bytes / 2, kind), 2));
     match (encoding, u8::try_from(bytes).ok()?) {
         (_, 0) => Some(Layout::aggregate(0)),
         (dw::DW_ATE_boolean, 1) => Some(Layout::scalar(1, ParameterKind::Bool)),
-        (dw::DW_ATE_float, size @ ..=8) => Some(Layout::scalar(bytes, ParameterKind::Float { bytes: size })),
-        (dw::DW_ATE_complex_float, size @ ..=16) => halves(ParameterKind::Float { bytes: size / 2 }),
+        (dw::DW_ATE_float, size @ ..=8) => {
+            Some(Layout::scalar(bytes, ParameterKind::Float { bytes: size }))
+        }
+        (dw::DW_ATE_complex_float, size @ ..=16) => {
+            halves(ParameterKind::Float { bytes: size / 2 })
+        }
         (dw::DW_ATE_float | dw::DW_ATE_complex_float | dw::DW_ATE_decimal_float, _) => None,
-        (_, size @ ..=8) => Some(Layout::scalar(bytes, ParameterKind::Integer { bytes: size })),
+        (_, size @ ..=8) => Some(Layout::scalar(
+            bytes,
+            ParameterKind::Integer { bytes: size },
+        )),
         (_, 16) => halves(ParameterKind::Opaque),
         _ => None,
     }
@@ -206,17 +292,27 @@ fn base(type_: &Entry, bytes: u64) -> Option<Layout> {
 
 /// Whether `member` is a destructor, or a constructor that copies or moves, written by hand.
 fn pins(member: &Entry, class: &Entry) -> bool {
-    let generated = [dw::DW_AT_artificial, dw::DW_AT_defaulted, dw::DW_AT_deleted].iter().any(|&flag| member.has(flag));
+    let generated = [dw::DW_AT_artificial, dw::DW_AT_defaulted, dw::DW_AT_deleted]
+        .iter()
+        .any(|&flag| member.has(flag));
     if member.tag() != dw::DW_TAG_subprogram || generated {
         return false;
     }
     let name = member.name().unwrap_or_default();
-    let is_constructor = || class.name().is_some_and(|class| class.split('<').next() == Some(&name));
+    let is_constructor = || {
+        class
+            .name()
+            .is_some_and(|class| class.split('<').next() == Some(&name))
+    };
     let refers_to_class = |parameter: &Entry| {
         let reference = parameter.follow(dw::DW_AT_type).filter(|type_| {
             [dw::DW_TAG_reference_type, dw::DW_TAG_rvalue_reference_type].contains(&type_.tag())
         });
-        reference.and_then(|reference| underlying(&reference.follow(dw::DW_AT_type)?)).is_some_and(|type_| type_.is(class))
+        reference
+            .and_then(|reference| underlying(&reference.follow(dw::DW_AT_type)?))
+            .is_some_and(|type_| type_.is(class))
     };
-    name.starts_with('~') || is_constructor() && matches!(&member.children()[..], [_this, only] if refers_to_class(only))
+    name.starts_with('~')
+        || is_constructor()
+            && matches!(&member.children()[..], [_this, only] if refers_to_class(only))
 }

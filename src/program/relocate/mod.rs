@@ -25,8 +25,12 @@ pub(super) trait Resolver {
 
     /// The table's entry for the relocation's symbol, plus the addend.
     fn slot_for(&mut self, relocation: &Relocation) -> Result<u64> {
-        let symbol = self.target(relocation, false)?.wrapping_sub(relocation.addend().cast_unsigned());
-        Ok(self.table_slot(symbol).wrapping_add_signed(relocation.addend()))
+        let symbol = self
+            .target(relocation, false)?
+            .wrapping_sub(relocation.addend().cast_unsigned());
+        Ok(self
+            .table_slot(symbol)
+            .wrapping_add_signed(relocation.addend()))
     }
 }
 
@@ -66,8 +70,14 @@ impl Memory<'_> {
     /// Replaces the little-endian number of `width` bytes at `place`.
     fn update(&mut self, place: u64, width: usize, change: impl FnOnce(u64) -> u64) -> Result<()> {
         let offset = place.wrapping_sub(self.start) as usize;
-        let field = self.bytes.get_mut(offset..).and_then(|rest| rest.get_mut(..width)).filter(|_| width <= 8);
-        let field = field.ok_or_else(|| Error::input(format!("{DAMAGED}: a relocation lies outside its section")))?;
+        let field = self
+            .bytes
+            .get_mut(offset..)
+            .and_then(|rest| rest.get_mut(..width))
+            .filter(|_| width <= 8);
+        let field = field.ok_or_else(|| {
+            Error::input(format!("{DAMAGED}: a relocation lies outside its section"))
+        })?;
         let mut word = [0; 8];
         word[..width].copy_from_slice(field);
         field.copy_from_slice(&change(u64::from_le_bytes(word)).to_le_bytes()[..width]);

@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
-use object::{Architecture, File, Object, ObjectSection, RelocationFlags, Section, SectionKind, elf};
+use object::{
+    Architecture, File, Object, ObjectSection, RelocationFlags, Section, SectionKind, elf,
+};
 
 const NOP: [u8; 4] = 0x0000_0013_u32.to_le_bytes();
 const SHORT_NOP: [u8; 2] = 0x0001_u16.to_le_bytes();
@@ -30,8 +32,15 @@ impl Cuts {
         let size = section.data().map_or(0, <[u8]>::len) as u64;
         let mut paddings: Vec<Range<u64>> = section
             .relocations()
-            .filter(|(_, relocation)| relocation.flags() == RelocationFlags::Elf { r_type: elf::R_RISCV_ALIGN })
-            .filter_map(|(offset, relocation)| Some(offset..offset.checked_add_signed(relocation.addend())?))
+            .filter(|(_, relocation)| {
+                relocation.flags()
+                    == RelocationFlags::Elf {
+                        r_type: elf::R_RISCV_ALIGN,
+                    }
+            })
+            .filter_map(|(offset, relocation)| {
+                Some(offset..offset.checked_add_signed(relocation.addend())?)
+            })
             .filter(|padding| !padding.is_empty() && padding.end <= size)
             .collect();
         paddings.sort_by_key(|padding| padding.start);
@@ -40,9 +49,14 @@ impl Cuts {
         let cuts = paddings.into_iter().map(|padding| {
             let length = padding.end - padding.start;
             let start = padding.start - removed;
-            let kept = (start.next_multiple_of((length + 1).next_power_of_two()) - start).min(length);
+            let kept =
+                (start.next_multiple_of((length + 1).next_power_of_two()) - start).min(length);
             removed += length - kept;
-            Cut { padding, kept, removed }
+            Cut {
+                padding,
+                kept,
+                removed,
+            }
         });
         Self(cuts.collect())
     }

@@ -13,16 +13,42 @@ struct Field {
     runs: &'static [(u32, u32, u32)],
 }
 
-const UPPER: Field = Field { instruction_bytes: 4, runs: &[(12, 20, 12)] };
-const LOWER: Field = Field { instruction_bytes: 4, runs: &[(0, 12, 20)] };
-const STORE: Field = Field { instruction_bytes: 4, runs: &[(0, 5, 7), (5, 7, 25)] };
-const BRANCH: Field = Field { instruction_bytes: 4, runs: &[(1, 4, 8), (5, 6, 25), (11, 1, 7), (12, 1, 31)] };
-const JUMP: Field = Field { instruction_bytes: 4, runs: &[(1, 10, 21), (11, 1, 20), (12, 8, 12), (20, 1, 31)] };
-const SHORT_BRANCH: Field =
-    Field { instruction_bytes: 2, runs: &[(1, 2, 3), (3, 2, 10), (5, 1, 2), (6, 2, 5), (8, 1, 12)] };
+const UPPER: Field = Field {
+    instruction_bytes: 4,
+    runs: &[(12, 20, 12)],
+};
+const LOWER: Field = Field {
+    instruction_bytes: 4,
+    runs: &[(0, 12, 20)],
+};
+const STORE: Field = Field {
+    instruction_bytes: 4,
+    runs: &[(0, 5, 7), (5, 7, 25)],
+};
+const BRANCH: Field = Field {
+    instruction_bytes: 4,
+    runs: &[(1, 4, 8), (5, 6, 25), (11, 1, 7), (12, 1, 31)],
+};
+const JUMP: Field = Field {
+    instruction_bytes: 4,
+    runs: &[(1, 10, 21), (11, 1, 20), (12, 8, 12), (20, 1, 31)],
+};
+const SHORT_BRANCH: Field = Field {
+    instruction_bytes: 2,
+    runs: &[(1, 2, 3), (3, 2, 10), (5, 1, 2), (6, 2, 5), (8, 1, 12)],
+};
 const SHORT_JUMP: Field = Field {
     instruction_bytes: 2,
-    runs: &[(1, 3, 3), (4, 1, 11), (5, 1, 2), (6, 1, 7), (7, 1, 6), (8, 2, 9), (10, 1, 8), (11, 1, 12)],
+    runs: &[
+        (1, 3, 3),
+        (4, 1, 11),
+        (5, 1, 2),
+        (6, 1, 7),
+        (7, 1, 6),
+        (8, 2, 9),
+        (10, 1, 8),
+        (11, 1, 12),
+    ],
 };
 
 impl Field {
@@ -62,15 +88,21 @@ pub(super) fn apply(
     let mut distances = FxHashMap::default();
     let mut lower_halves = Vec::new();
     for (place, relocation) in relocations {
-        let RelocationFlags::Elf { r_type } = relocation.flags() else { continue };
+        let RelocationFlags::Elf { r_type } = relocation.flags() else {
+            continue;
+        };
         let target = match r_type {
             elf::R_RISCV_RELAX | elf::R_RISCV_ALIGN => continue,
-            elf::R_RISCV_GOT_HI20 | elf::R_RISCV_TLS_GOT_HI20 | elf::R_RISCV_TLS_GD_HI20 | elf::R_RISCV_GOT32_PCREL => {
-                resolver.slot_for(&relocation)?
-            }
-            elf::R_RISCV_CALL | elf::R_RISCV_CALL_PLT | elf::R_RISCV_JAL | elf::R_RISCV_BRANCH | elf::R_RISCV_RVC_JUMP | elf::R_RISCV_RVC_BRANCH => {
-                resolver.target(&relocation, true)?
-            }
+            elf::R_RISCV_GOT_HI20
+            | elf::R_RISCV_TLS_GOT_HI20
+            | elf::R_RISCV_TLS_GD_HI20
+            | elf::R_RISCV_GOT32_PCREL => resolver.slot_for(&relocation)?,
+            elf::R_RISCV_CALL
+            | elf::R_RISCV_CALL_PLT
+            | elf::R_RISCV_JAL
+            | elf::R_RISCV_BRANCH
+            | elf::R_RISCV_RVC_JUMP
+            | elf::R_RISCV_RVC_BRANCH => resolver.target(&relocation, true)?,
             _ => resolver.target(&relocation, false)?,
         };
         let distance = target.wrapping_sub(place);
@@ -83,15 +115,22 @@ pub(super) fn apply(
                 write_upper(memory, place, distance)?;
                 LOWER.write(memory, place.wrapping_add(4), distance)?;
             }
-            elf::R_RISCV_PCREL_HI20 | elf::R_RISCV_GOT_HI20 | elf::R_RISCV_TLS_GOT_HI20 | elf::R_RISCV_TLS_GD_HI20 => {
+            elf::R_RISCV_PCREL_HI20
+            | elf::R_RISCV_GOT_HI20
+            | elf::R_RISCV_TLS_GOT_HI20
+            | elf::R_RISCV_TLS_GD_HI20 => {
                 write_upper(memory, place, distance)?;
                 distances.insert(place, distance);
             }
             elf::R_RISCV_PCREL_LO12_I => lower_halves.push((place, &LOWER, target)),
             elf::R_RISCV_PCREL_LO12_S => lower_halves.push((place, &STORE, target)),
             elf::R_RISCV_HI20 | elf::R_RISCV_TPREL_HI20 => write_upper(memory, place, target)?,
-            elf::R_RISCV_LO12_I | elf::R_RISCV_TPREL_LO12_I => LOWER.write(memory, place, target)?,
-            elf::R_RISCV_LO12_S | elf::R_RISCV_TPREL_LO12_S => STORE.write(memory, place, target)?,
+            elf::R_RISCV_LO12_I | elf::R_RISCV_TPREL_LO12_I => {
+                LOWER.write(memory, place, target)?
+            }
+            elf::R_RISCV_LO12_S | elf::R_RISCV_TPREL_LO12_S => {
+                STORE.write(memory, place, target)?
+            }
             elf::R_RISCV_32_PCREL | elf::R_RISCV_PLT32 | elf::R_RISCV_GOT32_PCREL => {
                 memory.update(place, 4, |_| distance)?;
             }
@@ -99,13 +138,22 @@ pub(super) fn apply(
         }
     }
     for (place, field, upper_half) in lower_halves {
-        field.write(memory, place, distances.get(&upper_half).copied().unwrap_or(0))?;
+        field.write(
+            memory,
+            place,
+            distances.get(&upper_half).copied().unwrap_or(0),
+        )?;
     }
     Ok(())
 }
 
 /// Pointers, and the differences of labels that make up jump tables and line tables.
-fn relocate_data(kind: elf::RelocationType, memory: &mut Memory, place: u64, target: u64) -> Result<()> {
+fn relocate_data(
+    kind: elf::RelocationType,
+    memory: &mut Memory,
+    place: u64,
+    target: u64,
+) -> Result<()> {
     let set = |_| target;
     let add = |old: u64| old.wrapping_add(target);
     let subtract = |old: u64| old.wrapping_sub(target);
@@ -161,7 +209,11 @@ pub(super) fn stub_slot(code: &[u8], address: u64) -> Option<u64> {
     const AUIPC_T3: i32 = 0xe17;
     const LOAD_T3_FROM_T3: i32 = 0xe_3e03;
     let (first, rest) = code.split_first_chunk()?;
-    let (first, second) = (i32::from_le_bytes(*first), i32::from_le_bytes(*rest.first_chunk()?));
+    let (first, second) = (
+        i32::from_le_bytes(*first),
+        i32::from_le_bytes(*rest.first_chunk()?),
+    );
     let distance = i64::from(first & !0xfff) + i64::from(second >> 20);
-    (first & 0xfff == AUIPC_T3 && second & 0xf_ffff == LOAD_T3_FROM_T3).then(|| address.wrapping_add_signed(distance))
+    (first & 0xfff == AUIPC_T3 && second & 0xf_ffff == LOAD_T3_FROM_T3)
+        .then(|| address.wrapping_add_signed(distance))
 }

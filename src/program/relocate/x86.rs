@@ -11,15 +11,23 @@ pub(super) fn apply(
     resolver: &mut impl Resolver,
 ) -> Result<()> {
     for (place, relocation) in relocations {
-        let Some((value, width)) = value(place, &relocation, resolver)? else { continue };
+        let Some((value, width)) = value(place, &relocation, resolver)? else {
+            continue;
+        };
         let adds = relocation.has_implicit_addend();
-        memory.update(place, width, |old| if adds { old.wrapping_add(value) } else { value })?;
+        memory.update(place, width, |old| {
+            if adds { old.wrapping_add(value) } else { value }
+        })?;
     }
     Ok(())
 }
 
 /// What goes into `place`, and its width in bytes.
-fn value(place: u64, relocation: &Relocation, resolver: &mut impl Resolver) -> Result<Option<(u64, usize)>> {
+fn value(
+    place: u64,
+    relocation: &Relocation,
+    resolver: &mut impl Resolver,
+) -> Result<Option<(u64, usize)>> {
     use RelocationKind as Kind;
     let (kind, bits) = kind_and_bits(relocation);
     if kind != Kind::Absolute && matches!(relocation.target(), RelocationTarget::Section(_)) {
@@ -27,17 +35,31 @@ fn value(place: u64, relocation: &Relocation, resolver: &mut impl Resolver) -> R
         return Ok(None);
     }
     let value = match kind {
-        Kind::Absolute | Kind::ImageOffset | Kind::SectionOffset => resolver.target(relocation, false)?,
+        Kind::Absolute | Kind::ImageOffset | Kind::SectionOffset => {
+            resolver.target(relocation, false)?
+        }
         Kind::Relative => resolver.target(relocation, false)?.wrapping_sub(place),
         Kind::PltRelative => resolver.target(relocation, true)?.wrapping_sub(place),
-        Kind::Got => resolver.slot_for(relocation)?.wrapping_sub(resolver.table_start()),
+        Kind::Got => resolver
+            .slot_for(relocation)?
+            .wrapping_sub(resolver.table_start()),
         Kind::GotRelative => resolver.slot_for(relocation)?.wrapping_sub(place),
-        Kind::GotBaseOffset => resolver.target(relocation, false)?.wrapping_sub(resolver.table_start()),
-        Kind::GotBaseRelative => resolver.table_start().wrapping_add_signed(relocation.addend()).wrapping_sub(place),
+        Kind::GotBaseOffset => resolver
+            .target(relocation, false)?
+            .wrapping_sub(resolver.table_start()),
+        Kind::GotBaseRelative => resolver
+            .table_start()
+            .wrapping_add_signed(relocation.addend())
+            .wrapping_sub(place),
         _ => return Ok(None),
     };
-    let subtracted = relocation.subtractor().map_or(Ok(0), |symbol| resolver.symbol(symbol, false))?;
-    Ok(Some((value.wrapping_sub(subtracted), usize::from(bits / 8))))
+    let subtracted = relocation
+        .subtractor()
+        .map_or(Ok(0), |symbol| resolver.symbol(symbol, false))?;
+    Ok(Some((
+        value.wrapping_sub(subtracted),
+        usize::from(bits / 8),
+    )))
 }
 
 /// Adds the kinds that the `object` crate leaves unclassified.
@@ -48,7 +70,9 @@ fn kind_and_bits(relocation: &Relocation) -> (RelocationKind, u8) {
         RelocationFlags::Elf { r_type } => match r_type {
             elf::R_X86_64_TPOFF32 | elf::R_X86_64_DTPOFF32 => (Kind::Absolute, 32),
             elf::R_X86_64_TPOFF64 | elf::R_X86_64_DTPOFF64 => (Kind::Absolute, 64),
-            elf::R_X86_64_GOTTPOFF | elf::R_X86_64_TLSGD | elf::R_X86_64_TLSLD => (Kind::GotRelative, 32),
+            elf::R_X86_64_GOTTPOFF | elf::R_X86_64_TLSGD | elf::R_X86_64_TLSLD => {
+                (Kind::GotRelative, 32)
+            }
             elf::R_X86_64_PC64 => (Kind::Relative, 64),
             elf::R_X86_64_GOT64 | elf::R_X86_64_GOTPLT64 => (Kind::Got, 64),
             elf::R_X86_64_GOTOFF64 | elf::R_X86_64_PLTOFF64 => (Kind::GotBaseOffset, 64),
@@ -57,9 +81,9 @@ fn kind_and_bits(relocation: &Relocation) -> (RelocationKind, u8) {
             _ => known,
         },
         RelocationFlags::MachO { r_type, .. } => match r_type {
-            macho::X86_64_RELOC_SIGNED_1 | macho::X86_64_RELOC_SIGNED_2 | macho::X86_64_RELOC_SIGNED_4 => {
-                (Kind::Relative, 32)
-            }
+            macho::X86_64_RELOC_SIGNED_1
+            | macho::X86_64_RELOC_SIGNED_2
+            | macho::X86_64_RELOC_SIGNED_4 => (Kind::Relative, 32),
             macho::X86_64_RELOC_TLV => (Kind::GotRelative, 32),
             _ => known,
         },
@@ -74,7 +98,10 @@ pub(super) fn stub_slot(code: &[u8], address: u64) -> Option<u64> {
     const BND: &[u8] = &[0xf2];
     const JUMP_THROUGH_RIP: &[u8] = &[0xff, 0x25];
     let rest = code.strip_prefix(ENDBR64).unwrap_or(code);
-    let rest = rest.strip_prefix(MOVE_TO_R11D).and_then(|rest| rest.get(4..)).unwrap_or(rest);
+    let rest = rest
+        .strip_prefix(MOVE_TO_R11D)
+        .and_then(|rest| rest.get(4..))
+        .unwrap_or(rest);
     let rest = rest.strip_prefix(BND).unwrap_or(rest);
     let (displacement, after) = rest.strip_prefix(JUMP_THROUGH_RIP)?.split_first_chunk()?;
     let end = address.wrapping_add((code.len() - after.len()) as u64);
