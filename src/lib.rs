@@ -20,3 +20,14 @@ mod timing;
 mod toolchain;
 
 pub use error::{Error, Result};
+
+/// Settings for a property test that tries the same `cases` on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(550),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

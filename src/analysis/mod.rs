@@ -185,20 +185,38 @@ pub fn price(_subject: Subject, _model: &Model, _workload: &Workload) -> Result<
     todo!()
 }
 
-pub fn analyze(_subject: Subject, _model: &Model, _workload: &Workload) -> Result<FunctionAnalysis> {
+pub fn analyze(
+    _subject: Subject,
+    _model: &Model,
+    _workload: &Workload,
+) -> Result<FunctionAnalysis> {
     todo!()
 }
 
 /// Times marked code as one loop.
-pub fn analyze_region(_program: &Program, _region: &Region, _model: &Model) -> Result<FunctionAnalysis> {
+pub fn analyze_region(
+    _program: &Program,
+    _region: &Region,
+    _model: &Model,
+) -> Result<FunctionAnalysis> {
     todo!()
 }
 
-pub fn compare(_good: Subject, _bad: Subject, _model: &Model, _settings: &Settings) -> Result<Comparison> {
+pub fn compare(
+    _good: Subject,
+    _bad: Subject,
+    _model: &Model,
+    _settings: &Settings,
+) -> Result<Comparison> {
     todo!()
 }
 
 /// Explains two builds on one workload.
-pub fn compare_on(_good: Subject, _bad: Subject, _model: &Model, _workload: &Workload) -> Result<Comparison> {
+pub fn compare_on(
+    _good: Subject,
+    _bad: Subject,
+    _model: &Model,
+    _workload: &Workload,
+) -> Result<Comparison> {
     todo!()
 }

@@ -2,6 +2,7 @@
 //!
 //! Nothing outside this module knows an architecture's encodings or registers.
 
+pub mod effect;
 mod instruction;
 pub mod riscv;
 pub mod x86;
@@ -9,6 +10,7 @@ pub mod x86;
 pub use instruction::*;
 
 use crate::Result;
+use effect::{Convention, Effect};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Arch {
@@ -21,6 +23,14 @@ impl Arch {
         match self {
             Self::X86_64 => "x86-64",
             Self::Riscv64 => "riscv64",
+        }
+    }
+
+    pub fn convention(self, windows: bool) -> &'static Convention {
+        match self {
+            Self::X86_64 if windows => &x86::lift::WINDOWS,
+            Self::X86_64 => &x86::lift::SYSTEM_V,
+            Self::Riscv64 => &riscv::CONVENTION,
         }
     }
 
@@ -42,5 +52,17 @@ impl Arch {
             instructions.push(instruction);
         }
         Ok(instructions)
+    }
+}
+
+impl Instruction {
+    /// What the instruction computes.
+    pub fn effects(&self) -> Vec<Effect> {
+        match &self.native {
+            Native::X86(native) => x86::lift::lift(native),
+            Native::Riscv(native) => {
+                riscv::lift(native, self.address, self.address.wrapping_add(self.length.into()))
+            }
+        }
     }
 }

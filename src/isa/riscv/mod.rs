@@ -1,11 +1,10 @@
 //! RV64GC with Zba, Zbb, Zbs and Zicond.
 
-use super::Instruction;
-use crate::Result;
+mod compressed;
+mod decode;
+mod lift;
+mod table;
+mod text;
 
-#[derive(Debug, Clone, Copy)]
-pub struct Decoded;
-
-pub fn decode(_bytes: &[u8], _address: u64) -> Result<Instruction> {
-    todo!()
-}
+pub use decode::{Decoded, decode, samples};
+pub use lift::{CONVENTION, lift};

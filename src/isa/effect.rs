@@ -1,0 +1,366 @@
+//! What an instruction computes, as a short list of effects that no architecture owns.
+//!
+//! Integers and scalar floats are exact. Vector work is mostly [`Effect::Forget`]: it seldom
+//! decides a branch or an address.
+
+/// A 64-bit cell of the machine's state: a register, a half of a vector register, or a temporary.
+pub type Slot = u8;
+
+/// Integer registers are slots 0 to 31.
+pub const FIRST_FLOAT: Slot = 32;
+pub const FIRST_TEMPORARY: Slot = 96;
+pub const SLOTS: usize = 108;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operand {
+    Slot(Slot),
+    Constant(u64),
+    /// A constant made from the program counter, and so an address in the program.
+    Relative(u64),
+}
+
+/// `base + index * scale + displacement`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Address {
+    pub base: Operand,
+    pub index: Option<Slot>,
+    pub scale: u8,
+    pub displacement: i64,
+}
+
+impl Address {
+    pub fn at(base: Operand, displacement: i64) -> Self {
+        Self {
+            base,
+            index: None,
+            scale: 1,
+            displacement,
+        }
+    }
+}
+
+/// Shift counts wrap at 64 for 8-byte operations and at 32 for the others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    Add,
+    Sub,
+    AddWithCarry,
+    SubWithBorrow,
+    Mul,
+    MulHighSigned,
+    MulHighUnsigned,
+    MulHighMixed,
+    DivSigned,
+    DivUnsigned,
+    RemSigned,
+    RemUnsigned,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    ShiftRightSigned,
+    RotateLeft,
+    RotateRight,
+    MinSigned,
+    MinUnsigned,
+    MaxSigned,
+    MaxUnsigned,
+    LeadingZeros,
+    TrailingZeros,
+    CountOnes,
+    SwapBytes,
+    /// Every byte that is not zero becomes 0xff.
+    FillBytes,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rounding {
+    Nearest,
+    TowardZero,
+    Down,
+    Up,
+    NearestAway,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FloatOperation {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Min,
+    Max,
+    Sqrt,
+    /// `a * b` plus the float in a slot, rounded once.
+    MulAdd(Slot),
+    Round(Rounding),
+    /// To the other of the two sizes.
+    Resize,
+    /// From a 64-bit integer.
+    FromInteger {
+        signed: bool,
+    },
+    /// To a 64-bit integer.
+    ToInteger(Rounding),
+    /// The comparisons give the integer 0 or 1.
+    Equal,
+    Less,
+    LessEqual,
+}
+
+/// Which condition flags an operation sets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flags {
+    Kept,
+    All,
+    AllButCarry,
+    /// Zero and sign; the others become unknown.
+    FromResult,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Relation {
+    Equal,
+    LessSigned,
+    LessUnsigned,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FlagTest {
+    Zero,
+    Sign,
+    Carry,
+    Overflow,
+    Parity,
+    Less,
+    LessOrZero,
+    CarryOrZero,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Predicate {
+    Compare(Relation, Operand, Operand),
+    Flag(FlagTest),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Condition {
+    pub predicate: Predicate,
+    pub negated: bool,
+}
+
+impl Condition {
+    pub fn compare(relation: Relation, a: Operand, b: Operand) -> Self {
+        Self {
+            predicate: Predicate::Compare(relation, a, b),
+            negated: false,
+        }
+    }
+
+    pub fn flag(test: FlagTest) -> Self {
+        Self {
+            predicate: Predicate::Flag(test),
+            negated: false,
+        }
+    }
+
+    pub fn negated_if(self, negate: bool) -> Self {
+        Self {
+            negated: self.negated != negate,
+            ..self
+        }
+    }
+}
+
+/// Results narrower than a slot are zero-extended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    Copy {
+        to: Slot,
+        from: Operand,
+    },
+    Compute {
+        operation: Operation,
+        bytes: u8,
+        to: Slot,
+        a: Operand,
+        b: Operand,
+        flags: Flags,
+    },
+    Extend {
+        to: Slot,
+        from: Operand,
+        bytes: u8,
+        signed: bool,
+    },
+    /// Replaces `bytes` bytes of `to`, `offset` bytes from its low end.
+    Insert {
+        to: Slot,
+        from: Operand,
+        offset: u8,
+        bytes: u8,
+    },
+    Locate {
+        to: Slot,
+        address: Address,
+    },
+    /// Bytes 8 to 15 go to the next slot, and later ones nowhere.
+    Load {
+        to: Slot,
+        address: Address,
+        bytes: u16,
+    },
+    /// Bytes 8 to 15 come from the next slot, and later ones are unknown.
+    Store {
+        from: Operand,
+        address: Address,
+        bytes: u16,
+    },
+    /// A store under a mask or through a vector of indices.
+    MaybeStore {
+        address: Address,
+        bytes: u16,
+    },
+    /// Fills or copies `bytes` bytes.
+    Bulk {
+        to: Slot,
+        from: Option<Slot>,
+        bytes: Slot,
+    },
+    Float {
+        operation: FloatOperation,
+        bytes: u8,
+        to: Slot,
+        a: Operand,
+        b: Operand,
+    },
+    /// Sets the flags as an unsigned comparison would, and parity where unordered.
+    CompareFloats {
+        bytes: u8,
+        a: Operand,
+        b: Operand,
+    },
+    Set {
+        to: Slot,
+        condition: Condition,
+    },
+    Select {
+        to: Slot,
+        condition: Condition,
+        chosen: Operand,
+        otherwise: Operand,
+    },
+    Forget(Slot),
+    ForgetFlags,
+    /// The condition of a conditional branch.
+    Branch(Condition),
+    /// Where an indirect jump or call goes.
+    Target(Operand),
+}
+
+/// Builds the effects of one instruction.
+#[derive(Debug, Default)]
+pub(super) struct Effects {
+    pub list: Vec<Effect>,
+    temporaries: u8,
+}
+
+impl Effects {
+    pub fn push(&mut self, effect: Effect) {
+        self.list.push(effect);
+    }
+
+    /// A slot that lasts until the instruction ends. Consecutive ones are neighbours.
+    pub fn temporary(&mut self) -> Slot {
+        self.temporaries += 1;
+        debug_assert!(usize::from(FIRST_TEMPORARY + self.temporaries) <= SLOTS);
+        FIRST_TEMPORARY + self.temporaries - 1
+    }
+
+    pub fn copy(&mut self, to: Slot, from: Operand) {
+        self.push(Effect::Copy { to, from });
+    }
+
+    /// An operation that leaves the flags alone.
+    pub fn compute(&mut self, operation: Operation, bytes: u8, to: Slot, a: Operand, b: Operand) {
+        self.push(Effect::Compute {
+            operation,
+            bytes,
+            to,
+            a,
+            b,
+            flags: Flags::Kept,
+        });
+    }
+
+    /// The same into a new temporary.
+    pub fn value(&mut self, operation: Operation, bytes: u8, a: Operand, b: Operand) -> Operand {
+        let to = self.temporary();
+        self.compute(operation, bytes, to, a, b);
+        Operand::Slot(to)
+    }
+
+    pub fn extended(&mut self, from: Operand, bytes: u8, signed: bool) -> Operand {
+        let to = self.temporary();
+        self.push(Effect::Extend {
+            to,
+            from,
+            bytes,
+            signed,
+        });
+        Operand::Slot(to)
+    }
+
+    /// `±(a * b) ± c` for floats.
+    pub fn multiply_add(
+        &mut self,
+        bytes: u8,
+        to: Slot,
+        [a, b, c]: [Operand; 3],
+        negate: [bool; 2],
+    ) {
+        let sign = |negated: bool| Operand::Constant(u64::from(negated) << (bytes * 8 - 1));
+        let a = self.value(Operation::Xor, bytes, a, sign(negate[0]));
+        let addend = self.temporary();
+        self.compute(Operation::Xor, bytes, addend, c, sign(negate[1]));
+        self.push(Effect::Float {
+            operation: FloatOperation::MulAdd(addend),
+            bytes,
+            to,
+            a,
+            b,
+        });
+    }
+}
+
+/// Where a calling convention puts things.
+#[derive(Debug)]
+pub struct Convention {
+    pub integer_arguments: &'static [Slot],
+    pub float_arguments: &'static [Slot],
+    /// Whether an integer and a float argument use up each other's register.
+    pub shared_positions: bool,
+    /// The first argument in memory, from the stack pointer at entry.
+    pub stack_arguments: u64,
+    pub stack_pointer: Slot,
+    /// The bytes that a call pushes.
+    pub return_address_bytes: u64,
+    /// Whether a 32-bit argument is sign-extended whatever its type.
+    pub extends_words: bool,
+    pub result: Slot,
+    /// A bit for each slot that a call leaves as it was.
+    pub preserved: u128,
+    /// Bytes a cycle that the platform's `memcpy` moves within the first-level cache.
+    pub copy_bytes_per_cycle: u64,
+}
+
+pub(super) const fn slot_set(slots: &[Slot]) -> u128 {
+    let mut set = 0;
+    let mut index = 0;
+    while index < slots.len() {
+        set |= 1 << slots[index];
+        index += 1;
+    }
+    set
+}
