@@ -27,7 +27,12 @@ impl Module {
 
     pub fn source_line(&self, instruction: &Instruction) -> Option<SourceLine> {
         let (_, id) = instruction.attachments().into_iter().find(|(kind, _)| *kind == "dbg")?;
-        let location = self.node(id)?;
+        self.source_line_of(id)
+    }
+
+    /// The line that a `DILocation` names.
+    pub(super) fn source_line_of(&self, location: u32) -> Option<SourceLine> {
+        let location = self.node(location)?;
         let line = field(location, "line")?.text.parse().ok().filter(|&line| line > 0)?;
         let scopes = std::iter::successors(Some(location), |node| self.linked_node(node, "scope"));
         let file = scopes.take(LONGEST_CHAIN).find_map(|scope| self.linked_node(scope, "file"))?;

@@ -1,15 +1,23 @@
 //! Textual LLVM IR, and the edits between two versions of a function.
 
+mod control;
+mod dialect;
 mod dump;
+mod edits;
 mod function;
+mod graph;
 mod instruction;
 mod lexer;
+mod machine;
 mod metadata;
 mod module;
 mod signature;
 mod transplant;
 mod vocabulary;
 
+pub use dialect::{downgrade, without_rejected};
 pub use dump::{Dump, When, dumps};
+pub use edits::{Change, DiffLine, Edit, Replay, Sign, change, frontend_differences};
 pub use function::Function;
+pub use machine::machine_change;
 pub use module::Module;
