@@ -34,7 +34,11 @@ impl Control {
                 predecessors[to].push(from);
             }
         }
-        Self { dominators: simple_fast(&graph, nodes[0]), successors, predecessors }
+        Self {
+            dominators: simple_fast(&graph, nodes[0]),
+            successors,
+            predecessors,
+        }
     }
 
     pub fn is_reachable(&self, block: usize) -> bool {
@@ -48,12 +52,18 @@ impl Control {
     }
 
     pub fn loops(&self) -> Vec<Loop> {
-        (0..self.successors.len()).filter_map(|header| self.loop_at(header)).collect()
+        (0..self.successors.len())
+            .filter_map(|header| self.loop_at(header))
+            .collect()
     }
 
     fn loop_at(&self, header: usize) -> Option<Loop> {
         let is_latch = |&block: &usize| self.is_reachable(block) && self.dominates(header, block);
-        let mut pending: Vec<usize> = self.predecessors[header].iter().copied().filter(is_latch).collect();
+        let mut pending: Vec<usize> = self.predecessors[header]
+            .iter()
+            .copied()
+            .filter(is_latch)
+            .collect();
         pending.first()?;
         let mut blocks = std::collections::BTreeSet::from([header]);
         while let Some(block) = pending.pop() {
@@ -61,6 +71,9 @@ impl Control {
                 pending.extend(&self.predecessors[block]);
             }
         }
-        Some(Loop { header, blocks: blocks.into_iter().collect() })
+        Some(Loop {
+            header,
+            blocks: blocks.into_iter().collect(),
+        })
     }
 }

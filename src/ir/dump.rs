@@ -26,7 +26,9 @@ pub fn dumps(log: &str) -> Vec<Dump> {
     let mut all = Vec::new();
     let mut current: Option<Dump> = None;
     for line in log.split_inclusive('\n') {
-        let banner = line.trim_start_matches(['#', ';', ' ']).strip_prefix("*** IR ");
+        let banner = line
+            .trim_start_matches(['#', ';', ' '])
+            .strip_prefix("*** IR ");
         if let Some(banner) = banner {
             all.extend(std::mem::replace(&mut current, read_banner(banner)));
         } else if let Some(dump) = current.as_mut().filter(|_| !line.starts_with("BISECT: ")) {
@@ -65,7 +67,11 @@ fn read_banner(banner: &str) -> Option<Dump> {
 fn split_title(title: &str) -> (&str, Option<&str>, &str) {
     let with_argument = title.match_indices(" (").find_map(|(at, _)| {
         let (argument, rest) = title[at + 2..].split_once(')')?;
-        let unit = if rest.is_empty() { rest } else { rest.strip_prefix(" on ")? };
+        let unit = if rest.is_empty() {
+            rest
+        } else {
+            rest.strip_prefix(" on ")?
+        };
         let pass = &title[..at];
         (!pass.ends_with(" on") && !argument.contains(' ')).then_some((pass, Some(argument), unit))
     });
@@ -88,13 +94,27 @@ mod tests {
             # Machine code for function f: IsSSA\n\
             *** IR Dump After Loop Strength Reduction (loop-reduce) on f ***\nthird\n";
         let all = dumps(log);
-        let found: Vec<_> =
-            all.iter().map(|d| (d.when, &*d.pass, d.argument.as_deref(), &*d.unit, d.machine)).collect();
+        let found: Vec<_> = all
+            .iter()
+            .map(|d| (d.when, &*d.pass, d.argument.as_deref(), &*d.unit, d.machine))
+            .collect();
         let expected = [
             (When::Start, "", None, "", false),
             (When::After, "InlinerPass", None, "(f)", false),
-            (When::Before, "X86 cmov Conversion", Some("x86-cmov-conversion"), "", true),
-            (When::After, "Loop Strength Reduction", Some("loop-reduce"), "f", false),
+            (
+                When::Before,
+                "X86 cmov Conversion",
+                Some("x86-cmov-conversion"),
+                "",
+                true,
+            ),
+            (
+                When::After,
+                "Loop Strength Reduction",
+                Some("loop-reduce"),
+                "f",
+                false,
+            ),
         ];
         assert_eq!(found, expected);
         assert_eq!(all[1].text, "second\n");

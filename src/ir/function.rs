@@ -45,7 +45,10 @@ impl<'a> Header<'a> {
     }
 
     pub fn name_and_parameters(&self) -> &'a str {
-        covered(self.text, &self.tokens[self.name..self.tokens.len() - self.after_parameters().len()])
+        covered(
+            self.text,
+            &self.tokens[self.name..self.tokens.len() - self.after_parameters().len()],
+        )
     }
 
     pub fn after_parameters(&self) -> &[Token<'a>] {
@@ -58,7 +61,9 @@ impl<'a> Header<'a> {
     }
 
     pub fn parameters(&self) -> Vec<Operand<'a>> {
-        self.parameter_fields().map(|field| operand(self.text, field)).collect()
+        self.parameter_fields()
+            .map(|field| operand(self.text, field))
+            .collect()
     }
 
     pub fn return_type(&self) -> &'a str {
@@ -67,16 +72,24 @@ impl<'a> Header<'a> {
 
     /// The attributes of each parameter.
     pub fn parameter_attributes(&self) -> Vec<Vec<&'a str>> {
-        self.parameter_fields().map(|field| self.attributes_in(&field[type_length(field)..])).collect()
+        self.parameter_fields()
+            .map(|field| self.attributes_in(&field[type_length(field)..]))
+            .collect()
     }
 
     /// Linkage and the attributes of the result and the function, with groups still as `#0`.
     pub fn attributes(&self) -> Vec<&'a str> {
-        [self.before_name(), self.after_parameters()].map(|part| self.attributes_in(part)).concat()
+        [self.before_name(), self.after_parameters()]
+            .map(|part| self.attributes_in(part))
+            .concat()
     }
 
     fn attributes_in(&self, tokens: &[Token]) -> Vec<&'a str> {
-        split_attributes(tokens).0.iter().map(|attribute| covered(self.text, attribute)).collect()
+        split_attributes(tokens)
+            .0
+            .iter()
+            .map(|attribute| covered(self.text, attribute))
+            .collect()
     }
 }
 
@@ -90,14 +103,25 @@ impl Function {
         let is_unnamed = |p: &&Operand| p.value.bytes().skip(1).all(|byte| byte.is_ascii_digit());
         let entry_label = format!("%{}", parsed.parameters().iter().filter(is_unnamed).count());
 
-        let mut body = BodyReader { entry_label, ..BodyReader::default() };
+        let mut body = BodyReader {
+            entry_label,
+            ..BodyReader::default()
+        };
         let mut length = header.len();
         for line in lines {
             length += line.len();
             let start = line.trim_start();
             if start.starts_with('}') && body.open_brackets <= 0 {
                 let footer = body.pending + line;
-                return Some((Self { symbol, header, blocks: body.blocks, footer }, length));
+                return Some((
+                    Self {
+                        symbol,
+                        header,
+                        blocks: body.blocks,
+                        footer,
+                    },
+                    length,
+                ));
             } else if start.starts_with("define ") {
                 break;
             }
@@ -167,17 +191,25 @@ impl BodyReader {
         }
         let continues = self.open_brackets > 0
             || matches!(first.text, "to" | "unwind" | "cleanup" | "catch" | "filter");
-        let Some(block) = self.blocks.last_mut() else { return };
+        let Some(block) = self.blocks.last_mut() else {
+            return;
+        };
         match block.instructions.last_mut() {
             Some(last) if continues => last.text.extend([&text, line]),
-            _ => block.instructions.push(Instruction::new(text, line.to_owned())),
+            _ => block
+                .instructions
+                .push(Instruction::new(text, line.to_owned())),
         }
         let nesting: isize = lexer::tokens(line).map(|token| token.nesting()).sum();
         self.open_brackets = (self.open_brackets + nesting).max(0);
     }
 
     fn start_block(&mut self, label: String, heading: String) {
-        self.blocks.push(Block { label, heading, instructions: Vec::new() });
+        self.blocks.push(Block {
+            label,
+            heading,
+            instructions: Vec::new(),
+        });
     }
 }
 
@@ -186,7 +218,10 @@ impl fmt::Display for Function {
         f.write_str(&self.header)?;
         for block in &self.blocks {
             f.write_str(&block.heading)?;
-            block.instructions.iter().try_for_each(|instruction| instruction.fmt(f))?;
+            block
+                .instructions
+                .iter()
+                .try_for_each(|instruction| instruction.fmt(f))?;
         }
         f.write_str(&self.footer)
     }

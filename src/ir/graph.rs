@@ -65,26 +65,50 @@ pub struct Graph {
 
 impl Value {
     pub fn node(&self) -> Option<usize> {
-        if let Self::Node(node) = self { Some(*node) } else { None }
+        if let Self::Node(node) = self {
+            Some(*node)
+        } else {
+            None
+        }
     }
 
     pub fn block(&self) -> Option<usize> {
-        if let Self::Block(block) = self { Some(*block) } else { None }
+        if let Self::Block(block) = self {
+            Some(*block)
+        } else {
+            None
+        }
     }
 }
 
 impl Node {
-    fn new(module: &Module, instruction: &Instruction, block: usize, names: &FxHashMap<String, Value>) -> Self {
+    fn new(
+        module: &Module,
+        instruction: &Instruction,
+        block: usize,
+        names: &FxHashMap<String, Value>,
+    ) -> Self {
         let resolve = |token: &Token| Some((token.span(), names.get(token.text)?.clone()));
-        let references: Vec<_> = instruction.local_references().iter().filter_map(resolve).collect();
+        let references: Vec<_> = instruction
+            .local_references()
+            .iter()
+            .filter_map(resolve)
+            .collect();
         let spans = instruction.qualifiers();
         let written = spans.iter().map(|span| &instruction.code()[span.clone()]);
-        let mut qualifiers: Vec<String> = module.spell_out(written).into_iter().map(str::to_owned).collect();
+        let mut qualifiers: Vec<String> = module
+            .spell_out(written)
+            .into_iter()
+            .map(str::to_owned)
+            .collect();
         qualifiers.sort();
         let (shape, inputs) = if instruction.is_phi() {
             let incoming = instruction.incoming();
             let inputs = incoming.iter().flat_map(|pair| [pair.value, pair.block]);
-            (format!("phi {}", instruction.value_type()), inputs.map(|text| value_of(names, text)).collect())
+            (
+                format!("phi {}", instruction.value_type()),
+                inputs.map(|text| value_of(names, text)).collect(),
+            )
         } else {
             shape_and_inputs(instruction, &references, &spans)
         };
@@ -117,7 +141,10 @@ impl Node {
 
     /// Its code, with other names for what it refers to.
     pub fn code_with(&self, name: impl Fn(&Value) -> String) -> String {
-        let replacements = self.references.iter().map(|(span, value)| (span.clone(), name(value)));
+        let replacements = self
+            .references
+            .iter()
+            .map(|(span, value)| (span.clone(), name(value)));
         splice(self.instruction.code(), replacements)
     }
 }
@@ -128,7 +155,10 @@ pub fn is_numbered(name: &str) -> bool {
 }
 
 fn value_of(names: &FxHashMap<String, Value>, text: &str) -> Value {
-    names.get(text).cloned().unwrap_or_else(|| Value::Constant(text.to_owned()))
+    names
+        .get(text)
+        .cloned()
+        .unwrap_or_else(|| Value::Constant(text.to_owned()))
 }
 
 fn shape_and_inputs(
@@ -138,7 +168,9 @@ fn shape_and_inputs(
 ) -> (String, Vec<Value>) {
     let code = instruction.code();
     let is_qualifier = |token: &Token| qualifiers.iter().any(|span| span.contains(&token.start));
-    let tokens: Vec<Token> = lexer::tokens(code).filter(|token| !is_qualifier(token)).collect();
+    let tokens: Vec<Token> = lexer::tokens(code)
+        .filter(|token| !is_qualifier(token))
+        .collect();
     // The indices of these decide the type of the result.
     let typed_by_numbers = matches!(instruction.opcode(), "extractvalue" | "insertvalue")
         || (instruction.opcode() == "getelementptr" && code.contains('*'));
@@ -169,36 +201,65 @@ impl Graph {
         let header = function.parsed_header();
         let parameters = header.parameters();
         let mut names = FxHashMap::default();
-        names.extend(parameters.iter().enumerate().map(|(at, p)| (p.value.to_owned(), Value::Parameter(at))));
+        names.extend(
+            parameters
+                .iter()
+                .enumerate()
+                .map(|(at, p)| (p.value.to_owned(), Value::Parameter(at))),
+        );
         let mut blocks = Vec::new();
         let mut placed = Vec::new();
         for (index, block) in function.blocks.iter().enumerate() {
             names.insert(block.label.clone(), Value::Block(index));
             let first = placed.len();
             for instruction in block.instructions.iter().filter(|i| !i.is_annotation()) {
-                names.extend(instruction.result().map(|name| (name.to_owned(), Value::Node(placed.len()))));
+                names.extend(
+                    instruction
+                        .result()
+                        .map(|name| (name.to_owned(), Value::Node(placed.len()))),
+                );
                 placed.push((instruction, index));
             }
-            blocks.push(Block { label: block.label.clone(), nodes: first..placed.len(), depth: 0, innermost_loop: None });
+            blocks.push(Block {
+                label: block.label.clone(),
+                nodes: first..placed.len(),
+                depth: 0,
+                innermost_loop: None,
+            });
         }
-        let mut nodes: Vec<Node> = placed.iter().map(|&(i, block)| Node::new(module, i, block, &names)).collect();
+        let mut nodes: Vec<Node> = placed
+            .iter()
+            .map(|&(i, block)| Node::new(module, i, block, &names))
+            .collect();
         for user in 0..nodes.len() {
             for input in nodes[user].input_nodes().collect::<Vec<_>>() {
                 nodes[input].users.push(user);
             }
         }
         let successors = |block: &Block| {
-            let labels = nodes[block.nodes.clone()].last().map(|last| last.instruction.successors());
-            labels.into_iter().flatten().filter_map(|label| names.get(label)?.block()).collect()
+            let labels = nodes[block.nodes.clone()]
+                .last()
+                .map(|last| last.instruction.successors());
+            labels
+                .into_iter()
+                .flatten()
+                .filter_map(|label| names.get(label)?.block())
+                .collect()
         };
         let control = Control::new(blocks.iter().map(successors).collect());
         let loops = nested_loops(&control, &mut blocks);
         let types = parameters.iter().map(|parameter| parameter.type_name);
         Self {
             header: function.header.clone(),
-            signature: std::iter::once(header.return_type()).chain(types).map(str::to_owned).collect(),
+            signature: std::iter::once(header.return_type())
+                .chain(types)
+                .map(str::to_owned)
+                .collect(),
             attributes: all_attributes(module, function),
-            parameters: parameters.iter().map(|parameter| parameter.value.to_owned()).collect(),
+            parameters: parameters
+                .iter()
+                .map(|parameter| parameter.value.to_owned())
+                .collect(),
             nodes,
             blocks,
             control,
@@ -217,7 +278,11 @@ impl Graph {
     }
 
     pub fn terminator(&self, block: usize) -> Option<usize> {
-        self.blocks[block].nodes.clone().last().filter(|&last| self.nodes[last].instruction.is_terminator())
+        self.blocks[block]
+            .nodes
+            .clone()
+            .last()
+            .filter(|&last| self.nodes[last].instruction.is_terminator())
     }
 
     pub fn loop_of(&self, block: usize) -> Option<&Loop> {
@@ -231,12 +296,16 @@ impl Graph {
     /// Whether a block can leave its innermost loop.
     pub fn exits_loop(&self, block: usize) -> bool {
         let successors = &self.control.successors[block];
-        self.loop_of(block).is_some_and(|inner| successors.iter().any(|&next| !inner.contains(next)))
+        self.loop_of(block)
+            .is_some_and(|inner| successors.iter().any(|&next| !inner.contains(next)))
     }
 
     /// Whether it is a phi that carries a value round a loop.
     pub fn is_carried(&self, node: &Node) -> bool {
-        node.instruction.is_phi() && self.loop_of(node.block).is_some_and(|inner| inner.header == node.block)
+        node.instruction.is_phi()
+            && self
+                .loop_of(node.block)
+                .is_some_and(|inner| inner.header == node.block)
     }
 
     /// The value itself, or what it copies if it is a phi with one input, as loop passes add.
@@ -275,9 +344,22 @@ fn nested_loops(control: &Control, blocks: &mut [Block]) -> Vec<Loop> {
 }
 
 fn all_attributes(module: &Module, function: &Function) -> Vec<String> {
-    let mut all: Vec<String> = module.attributes_of(function).into_iter().map(str::to_owned).collect();
-    for (index, attributes) in function.parsed_header().parameter_attributes().iter().enumerate() {
-        all.extend(attributes.iter().map(|attribute| format!("{attribute} on parameter {}", index + 1)));
+    let mut all: Vec<String> = module
+        .attributes_of(function)
+        .into_iter()
+        .map(str::to_owned)
+        .collect();
+    for (index, attributes) in function
+        .parsed_header()
+        .parameter_attributes()
+        .iter()
+        .enumerate()
+    {
+        all.extend(
+            attributes
+                .iter()
+                .map(|attribute| format!("{attribute} on parameter {}", index + 1)),
+        );
     }
     all
 }

@@ -55,14 +55,22 @@ impl Layout {
         let all: Vec<Token> = lexer::tokens(text).collect();
         let named = text_at(&all, 1) == "=";
         let rest = &all[if named { 2 } else { 0 }..];
-        let is_attachment = |field: &&[Token]| matches!(field, [name, _, ..] if name.kind == Kind::Metadata);
+        let is_attachment =
+            |field: &&[Token]| matches!(field, [name, _, ..] if name.kind == Kind::Metadata);
         let start = rest.first().map_or(0, |token| token.start);
-        let last_code = fields(rest).take_while(|field| !is_attachment(field)).last();
-        let code_end = last_code.and_then(<[Token]>::last).map_or(start, Token::end);
+        let last_code = fields(rest)
+            .take_while(|field| !is_attachment(field))
+            .last();
+        let code_end = last_code
+            .and_then(<[Token]>::last)
+            .map_or(start, Token::end);
         let is_prefix = |token: &&Token| matches!(token.text, "tail" | "musttail" | "notail");
         Self {
             result: named.then(|| all[0].span()),
-            opcode: rest.iter().find(|token| !is_prefix(token)).map_or(0..0, Token::span),
+            opcode: rest
+                .iter()
+                .find(|token| !is_prefix(token))
+                .map_or(0..0, Token::span),
             code: start..code_end,
             attachments: code_end..rest.last().map_or(code_end, Token::end),
         }
@@ -71,7 +79,11 @@ impl Layout {
 
 impl Instruction {
     pub(super) fn new(leading: String, text: String) -> Self {
-        Self { leading, text, layout: OnceLock::new() }
+        Self {
+            leading,
+            text,
+            layout: OnceLock::new(),
+        }
     }
 
     fn layout(&self) -> &Layout {
@@ -100,19 +112,25 @@ impl Instruction {
     /// Each attachment's kind, such as `dbg`, and the number of its node.
     pub fn attachments(&self) -> Vec<(&str, u32)> {
         let tokens: Vec<Token> = lexer::tokens(self.attachment_text()).collect();
-        fields(&tokens).filter_map(|field| Some((field[0].name(), field.get(1)?.id()?))).collect()
+        fields(&tokens)
+            .filter_map(|field| Some((field[0].name(), field.get(1)?.id()?)))
+            .collect()
     }
 
     /// The tokens of [`Self::code`] after the opcode.
     fn after_opcode(&self) -> Vec<Token<'_>> {
         let opcode = self.opcode();
-        lexer::tokens(self.code()).skip_while(|token| token.text != opcode).skip(1).collect()
+        lexer::tokens(self.code())
+            .skip_while(|token| token.text != opcode)
+            .skip(1)
+            .collect()
     }
 
     /// The same without the flags, the predicate and words such as `volatile`.
     fn operand_tokens(&self) -> Vec<Token<'_>> {
         let mut tokens = self.after_opcode();
-        let is_modifier = |at: usize| tokens[at].kind == Kind::Word && type_length(&tokens[at..]) == 0;
+        let is_modifier =
+            |at: usize| tokens[at].kind == Kind::Word && type_length(&tokens[at..]) == 0;
         let modifiers = (0..tokens.len()).take_while(|&at| is_modifier(at)).count();
         tokens.drain(..modifiers);
         tokens
@@ -120,20 +138,36 @@ impl Instruction {
 
     /// `nsw`, `inbounds`, `fast` and their like.
     pub fn flags(&self) -> Vec<&str> {
-        self.after_opcode().iter().map(|token| token.text).take_while(|w| words::is_flag(w)).collect()
+        self.after_opcode()
+            .iter()
+            .map(|token| token.text)
+            .take_while(|w| words::is_flag(w))
+            .collect()
     }
 
     /// The condition of an `icmp` or an `fcmp`.
     pub fn predicate(&self) -> Option<&str> {
         matches!(self.opcode(), "icmp" | "fcmp").then_some(())?;
-        self.after_opcode().iter().map(|token| token.text).find(|word| !words::is_flag(word))
+        self.after_opcode()
+            .iter()
+            .map(|token| token.text)
+            .find(|word| !words::is_flag(word))
     }
 
     pub fn is_terminator(&self) -> bool {
         matches!(
             self.opcode(),
-            "ret" | "br" | "switch" | "indirectbr" | "invoke" | "callbr" | "resume" | "catchswitch"
-                | "catchret" | "cleanupret" | "unreachable"
+            "ret"
+                | "br"
+                | "switch"
+                | "indirectbr"
+                | "invoke"
+                | "callbr"
+                | "resume"
+                | "catchswitch"
+                | "catchret"
+                | "cleanupret"
+                | "unreachable"
         )
     }
 
@@ -143,7 +177,10 @@ impl Instruction {
 
     /// Whether it must come first in its block, after the phis.
     pub fn is_exception_pad(&self) -> bool {
-        matches!(self.opcode(), "landingpad" | "catchpad" | "cleanuppad" | "catchswitch")
+        matches!(
+            self.opcode(),
+            "landingpad" | "catchpad" | "cleanuppad" | "catchswitch"
+        )
     }
 
     /// Whether it only serves debuggers or the order of LLVM's use lists.
@@ -156,7 +193,9 @@ impl Instruction {
     pub fn has_effect(&self) -> bool {
         match self.opcode() {
             _ if self.result().is_none() || self.is_terminator() || self.is_exception_pad() => true,
-            "call" => !self.callee().is_some_and(|callee| callee.starts_with("@llvm.")),
+            "call" => !self
+                .callee()
+                .is_some_and(|callee| callee.starts_with("@llvm.")),
             "load" => matches!(text_at(&self.after_opcode(), 0), "volatile" | "atomic"),
             opcode => matches!(opcode, "atomicrmw" | "cmpxchg" | "va_arg"),
         }
@@ -199,9 +238,16 @@ impl Instruction {
         let tokens: Vec<Token> = lexer::tokens(self.code()).collect();
         if let Some(call) = self.call() {
             let tail = tokens.first().filter(|token| token.text == "tail");
-            return tail.map(Token::span).into_iter().chain(call.attributes).collect();
+            return tail
+                .map(Token::span)
+                .into_iter()
+                .chain(call.attributes)
+                .collect();
         }
-        let flags = tokens.iter().skip(1).take_while(|token| words::is_flag(token.text));
+        let flags = tokens
+            .iter()
+            .skip(1)
+            .take_while(|token| words::is_flag(token.text));
         let alignment = fields(&tokens).filter_map(|field| match field {
             [align, bytes] if align.text == "align" => Some(align.start..bytes.end()),
             _ => None,
@@ -215,7 +261,14 @@ impl Instruction {
             return call.arguments;
         }
         if self.is_phi() {
-            return self.incoming().iter().map(|i| Operand { type_name: "", value: i.value }).collect();
+            return self
+                .incoming()
+                .iter()
+                .map(|i| Operand {
+                    type_name: "",
+                    value: i.value,
+                })
+                .collect();
         }
         let tokens = self.operand_tokens();
         let end = self.cast_arrow(&tokens).unwrap_or(tokens.len());
@@ -226,7 +279,10 @@ impl Instruction {
             .skip(usize::from(type_first))
             .filter(|(_, field)| field[0].text != "align")
             .map(|(position, field)| match position {
-                1 if untyped_second => Operand { type_name: "", value: covered(self.code(), field) },
+                1 if untyped_second => Operand {
+                    type_name: "",
+                    value: covered(self.code(), field),
+                },
                 _ => operand(self.code(), field),
             })
             .collect()
@@ -273,7 +329,8 @@ impl Instruction {
 
     /// What a conditional branch, a `switch` or a `select` decides by.
     pub fn condition(&self) -> Option<&str> {
-        let decides = matches!(self.opcode(), "switch" | "select") || self.true_successor().is_some();
+        let decides =
+            matches!(self.opcode(), "switch" | "select") || self.true_successor().is_some();
         self.operand_at(0).filter(|_| decides)
     }
 
@@ -289,7 +346,10 @@ impl Instruction {
     }
 
     fn branch_arms(&self) -> Option<[&str; 2]> {
-        self.successors().try_into().ok().filter(|_| self.opcode() == "br")
+        self.successors()
+            .try_into()
+            .ok()
+            .filter(|_| self.opcode() == "br")
     }
 
     pub fn true_successor(&self) -> Option<&str> {
@@ -308,7 +368,10 @@ impl Instruction {
         fields(&tokens[type_length(&tokens)..])
             .filter_map(|pair| {
                 let mut parts = fields(inside(pair)).map(|part| covered(self.code(), part));
-                Some(Incoming { value: parts.next()?, block: parts.next()? })
+                Some(Incoming {
+                    value: parts.next()?,
+                    block: parts.next()?,
+                })
             })
             .collect()
     }
@@ -318,7 +381,10 @@ impl Instruction {
     pub fn local_references(&self) -> Vec<Token<'_>> {
         let tokens: Vec<Token> = lexer::tokens(self.code()).collect();
         let first_type = self.operand_tokens().first().map(|token| token.start);
-        let starts_with_value = matches!(self.opcode(), "catchpad" | "cleanuppad" | "catchswitch" | "catchret" | "cleanupret");
+        let starts_with_value = matches!(
+            self.opcode(),
+            "catchpad" | "cleanuppad" | "catchswitch" | "catchret" | "cleanupret"
+        );
         let mut brackets: Vec<&str> = Vec::new();
         let mut references = Vec::new();
         for (at, token) in tokens.iter().enumerate() {
@@ -331,7 +397,9 @@ impl Instruction {
                     let is_type = (first_type == Some(token.start) && !starts_with_value)
                         || matches!(previous, "(" | "{" | "x" | "to")
                         || (previous == "," && matches!(brackets.last(), Some(&("(" | "{"))))
-                        || tokens.get(at + 1).is_some_and(|next| follows_type(token, next));
+                        || tokens
+                            .get(at + 1)
+                            .is_some_and(|next| follows_type(token, next));
                     references.extend((!is_type).then_some(*token));
                 }
                 _ => {}
@@ -356,7 +424,10 @@ pub(super) fn operand<'a>(code: &'a str, field: &[Token]) -> Operand<'a> {
         [first, ..] if matches!(first.kind, Kind::Local | Kind::Global | Kind::Number) => &[*first],
         value => value,
     };
-    Operand { type_name: covered(code, type_name), value: covered(code, value) }
+    Operand {
+        type_name: covered(code, type_name),
+        value: covered(code, value),
+    }
 }
 
 impl fmt::Display for Instruction {
@@ -374,18 +445,32 @@ mod tests {
     }
 
     fn references(text: &str) -> String {
-        read(text).local_references().iter().map(|token| token.text).collect::<Vec<_>>().join(" ")
+        read(text)
+            .local_references()
+            .iter()
+            .map(|token| token.text)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[test]
     fn calls_of_every_kind_give_their_callee() {
         let cases = [
-            ("%r = tail call fastcc noundef range(i32 0, 2) i32 @f(ptr align 8 %p) #3", "@f"),
+            (
+                "%r = tail call fastcc noundef range(i32 0, 2) i32 @f(ptr align 8 %p) #3",
+                "@f",
+            ),
             ("call i32 (ptr, ...) @printf(ptr @s, i32 1)", "@printf"),
             ("%r = call %T %pointer(%T* byval(%T) %t)", "%pointer"),
             ("invoke void @g()\n to label %ok unwind label %pad", "@g"),
-            ("callbr void asm \"\", \"!i\"()\n to label %a [label %b]", "asm \"\", \"!i\""),
-            ("call void bitcast (i8 ()* @h to void ()*)()", "bitcast (i8 ()* @h to void ()*)"),
+            (
+                "callbr void asm \"\", \"!i\"()\n to label %a [label %b]",
+                "asm \"\", \"!i\"",
+            ),
+            (
+                "call void bitcast (i8 ()* @h to void ()*)()",
+                "bitcast (i8 ()* @h to void ()*)",
+            ),
         ];
         for (text, callee) in cases {
             assert_eq!(read(text).callee(), Some(callee));
@@ -395,16 +480,34 @@ mod tests {
     #[test]
     fn memory_accesses_give_pointer_and_value() {
         let cases = [
-            ("store atomic i32 %v, ptr %p release, align 4, !tbaa !3", Some("%v")),
-            ("store <2 x i8> <i8 1, i8 2>, <2 x i8>* %p", Some("<i8 1, i8 2>")),
-            ("%o = atomicrmw volatile add ptr %p, i64 1 seq_cst, align 8", Some("1")),
-            ("%o = cmpxchg weak ptr %p, i32 %old, i32 %new acq_rel monotonic", Some("%new")),
+            (
+                "store atomic i32 %v, ptr %p release, align 4, !tbaa !3",
+                Some("%v"),
+            ),
+            (
+                "store <2 x i8> <i8 1, i8 2>, <2 x i8>* %p",
+                Some("<i8 1, i8 2>"),
+            ),
+            (
+                "%o = atomicrmw volatile add ptr %p, i64 1 seq_cst, align 8",
+                Some("1"),
+            ),
+            (
+                "%o = cmpxchg weak ptr %p, i32 %old, i32 %new acq_rel monotonic",
+                Some("%new"),
+            ),
             ("%v = load volatile { i8, i8 }, ptr %p, align 1", None),
-            ("%q = getelementptr inbounds nuw [4 x %T], ptr %p, i64 0, i64 %i", None),
+            (
+                "%q = getelementptr inbounds nuw [4 x %T], ptr %p, i64 0, i64 %i",
+                None,
+            ),
         ];
         for (text, stored) in cases {
             let instruction = read(text);
-            assert_eq!((instruction.pointer(), instruction.stored_value()), (Some("%p"), stored));
+            assert_eq!(
+                (instruction.pointer(), instruction.stored_value()),
+                (Some("%p"), stored)
+            );
         }
     }
 
@@ -417,7 +520,10 @@ mod tests {
         assert_eq!(branch.attachments(), [("llvm.loop", 4)]);
         assert_eq!(read("br label %next").condition(), None);
         let switch = read("switch i8 %k, label %d [\n i8 0, label %a\n i8 1, label %b\n ]");
-        assert_eq!((switch.condition(), switch.successors()), (Some("%k"), vec!["%d", "%a", "%b"]));
+        assert_eq!(
+            (switch.condition(), switch.successors()),
+            (Some("%k"), vec!["%d", "%a", "%b"])
+        );
         let dispatch = read("%s = catchswitch within none [label %h] unwind to caller");
         assert_eq!(dispatch.successors(), ["%h"]);
     }
@@ -425,17 +531,35 @@ mod tests {
     #[test]
     fn a_phi_of_arrays_gives_its_incoming_values() {
         let phi = read("%x = phi nsz [2 x float] [ zeroinitializer, %a ], [ %y, %b ]");
-        assert_eq!((phi.value_type(), phi.flags()), ("[2 x float]", vec!["nsz"]));
-        assert_eq!(phi.incoming()[1], Incoming { value: "%y", block: "%b" });
+        assert_eq!(
+            (phi.value_type(), phi.flags()),
+            ("[2 x float]", vec!["nsz"])
+        );
+        assert_eq!(
+            phi.incoming()[1],
+            Incoming {
+                value: "%y",
+                block: "%b"
+            }
+        );
     }
 
     #[test]
     fn types_are_not_taken_for_values() {
         assert_eq!(references("%3 = getelementptr %0, %0* %1, i64 %2"), "%1 %2");
-        assert_eq!(references("%3 = call %0 %1(%0* sret(%0) %2, %0 undef)"), "%1 %2");
+        assert_eq!(
+            references("%3 = call %0 %1(%0* sret(%0) %2, %0 undef)"),
+            "%1 %2"
+        );
         assert_eq!(references("%3 = phi %0 [ %1, %2 ]"), "%1 %2");
         assert_eq!(references("%3 = add i8 %1, %2"), "%1 %2");
-        assert_eq!(references("store ptr blockaddress(@f, %4), ptr %1"), "%4 %1");
-        assert_eq!(references("%p = catchpad within %s [ptr null, ptr %e]"), "%s %e");
+        assert_eq!(
+            references("store ptr blockaddress(@f, %4), ptr %1"),
+            "%4 %1"
+        );
+        assert_eq!(
+            references("%p = catchpad within %s [ptr null, ptr %e]"),
+            "%s %e"
+        );
     }
 }

@@ -38,7 +38,9 @@ impl<'a> Token<'a> {
 
     /// The text without its sigil and quotes.
     pub fn name(&self) -> &'a str {
-        self.text.trim_start_matches(['%', '@', '!', '#']).trim_matches('"')
+        self.text
+            .trim_start_matches(['%', '@', '!', '#'])
+            .trim_matches('"')
     }
 
     /// The number of `!7` or `#7`.
@@ -70,7 +72,9 @@ fn quoted_length(text: &str) -> usize {
 }
 
 fn number_length(text: &str) -> usize {
-    text.bytes().take_while(|&byte| is_name_byte(byte) || byte == b'+').count()
+    text.bytes()
+        .take_while(|&byte| is_name_byte(byte) || byte == b'+')
+        .count()
 }
 
 /// The kind and length of the token with which `text` starts.
@@ -106,7 +110,11 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
                 byte if byte.is_ascii_whitespace() => start += 1,
                 byte => {
                     let (kind, length) = first_token(byte, rest);
-                    let token = Token { kind, text: &rest[..length], start };
+                    let token = Token {
+                        kind,
+                        text: &rest[..length],
+                        start,
+                    };
                     start += length;
                     return Some(token);
                 }
@@ -120,7 +128,10 @@ pub fn replace_tokens<'a>(
     text: &'a str,
     mut replacement: impl FnMut(&Token<'a>) -> Option<String>,
 ) -> String {
-    splice(text, tokens(text).filter_map(|token| Some((token.span(), replacement(&token)?))))
+    splice(
+        text,
+        tokens(text).filter_map(|token| Some((token.span(), replacement(&token)?))),
+    )
 }
 
 /// `text` with some ranges, given in order, replaced. One that overlaps an earlier one is ignored.
@@ -152,7 +163,9 @@ pub fn group_length(tokens: &[Token]) -> usize {
 
 /// What the bracketed group at the start of `tokens` holds.
 pub fn inside<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
-    tokens.get(1..group_length(tokens).saturating_sub(1)).unwrap_or_default()
+    tokens
+        .get(1..group_length(tokens).saturating_sub(1))
+        .unwrap_or_default()
 }
 
 /// Splits at the commas that are outside all brackets.
@@ -183,7 +196,10 @@ pub fn unescape(text: &str) -> String {
     let mut bytes = Vec::with_capacity(text.len());
     let mut rest = text.as_bytes();
     while let Some((&first, after)) = rest.split_first() {
-        let escaped = after.get(..2).filter(|_| first == b'\\').and_then(|hex| hex::decode(hex).ok());
+        let escaped = after
+            .get(..2)
+            .filter(|_| first == b'\\')
+            .and_then(|hex| hex::decode(hex).ok());
         rest = match escaped {
             Some(byte) => {
                 bytes.extend(byte);
@@ -191,7 +207,10 @@ pub fn unescape(text: &str) -> String {
             }
             None => {
                 bytes.push(first);
-                after.strip_prefix(b"\\").filter(|_| first == b'\\').unwrap_or(after)
+                after
+                    .strip_prefix(b"\\")
+                    .filter(|_| first == b'\\')
+                    .unwrap_or(after)
             }
         };
     }
@@ -204,7 +223,9 @@ mod tests {
 
     #[test]
     fn a_semicolon_in_a_string_starts_no_comment() {
-        let texts: Vec<_> = tokens("@\"a;b\"(-1.5e+00, !7) #0 ; %x").map(|t| t.text).collect();
+        let texts: Vec<_> = tokens("@\"a;b\"(-1.5e+00, !7) #0 ; %x")
+            .map(|t| t.text)
+            .collect();
         assert_eq!(texts, ["@\"a;b\"", "(", "-1.5e+00", ",", "!7", ")", "#0"]);
     }
 

@@ -16,7 +16,9 @@ fn pattern(text: &str) -> Regex {
 
 /// What passes keep up to date without changing the code: liveness, memory operands, locations.
 static BOOKKEEPING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^\d+B\s+|\b(killed|dead|renamable|undef) |,? implicit(-def)? (killed |dead |undef )*\$\w+|,? debug-(location|instr-number) .*| :: \(.*|\s*;.*|\(tied-def \d+\)")
+    pattern(
+        r"^\d+B\s+|\b(killed|dead|renamable|undef) |,? implicit(-def)? (killed |dead |undef )*\$\w+|,? debug-(location|instr-number) .*| :: \(.*|\s*;.*|\(tied-def \d+\)",
+    )
 });
 static NUMBERED: LazyLock<Regex> = LazyLock::new(|| pattern(r"%\d+(:\w+)?|%?\bbb\.\d+[\w.-]*"));
 static LOCATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"debug-location !(\d+)"));
@@ -35,8 +37,13 @@ impl Line {
     }
 
     fn opcode(&self) -> &str {
-        let code = self.text.split_once(" = ").map_or(&*self.text, |(_, code)| code);
-        code.split(' ').find(|word| word.starts_with(char::is_uppercase)).unwrap_or("block")
+        let code = self
+            .text
+            .split_once(" = ")
+            .map_or(&*self.text, |(_, code)| code);
+        code.split(' ')
+            .find(|word| word.starts_with(char::is_uppercase))
+            .unwrap_or("block")
     }
 }
 
@@ -55,30 +62,56 @@ pub fn machine_change(before: &str, after: &str, symbol: &str) -> Option<Change>
             label = are.iter().rfind(|line| line.is_label()).or(label);
             continue;
         }
-        lines.extend(label.take().map(|line| DiffLine::new(Sign::Context, &line.text)));
-        for (sign, changed, all) in [(Sign::Removed, were, &mut removed), (Sign::Added, are, &mut added)] {
+        lines.extend(
+            label
+                .take()
+                .map(|line| DiffLine::new(Sign::Context, &line.text)),
+        );
+        for (sign, changed, all) in [
+            (Sign::Removed, were, &mut removed),
+            (Sign::Added, are, &mut added),
+        ] {
             all.extend(changed);
-            lines.extend(changed.iter().map(|line| DiffLine { sign, text: line.text.clone(), source: line.source.clone() }));
+            lines.extend(changed.iter().map(|line| DiffLine {
+                sign,
+                text: line.text.clone(),
+                source: line.source.clone(),
+            }));
         }
     }
     (!lines.is_empty()).then(|| Change::new(summary(&removed, &added), lines, false))
 }
 
 fn summary(removed: &[&Line], added: &[&Line]) -> String {
-    let (mut gone, mut new): (Vec<&str>, Vec<&str>) = (Vec::new(), added.iter().map(|line| line.opcode()).collect());
+    let (mut gone, mut new): (Vec<&str>, Vec<&str>) =
+        (Vec::new(), added.iter().map(|line| line.opcode()).collect());
     for opcode in removed.iter().map(|line| line.opcode()) {
         match new.iter().position(|other| *other == opcode) {
             Some(at) => _ = new.remove(at),
             None => gone.push(opcode),
         }
     }
-    let selects = |opcodes: &[&str]| opcodes.iter().any(|opcode| opcode.starts_with("CMOV") || opcode.starts_with("Select_"));
+    let selects = |opcodes: &[&str]| {
+        opcodes
+            .iter()
+            .any(|opcode| opcode.starts_with("CMOV") || opcode.starts_with("Select_"))
+    };
     let touched = || tally(removed.iter().map(|line| line.opcode()));
     let has_virtual = |lines: &[&Line]| lines.iter().any(|line| line.text.starts_with('%'));
-    let only_moved = removed.iter().all(|old| added.iter().any(|line| line.key == old.key));
+    let only_moved = removed
+        .iter()
+        .all(|old| added.iter().any(|line| line.key == old.key));
     match (gone.is_empty(), new.is_empty()) {
-        _ if selects(&gone) && new.contains(&"block") => "conditional moves became a branch".to_owned(),
-        _ if has_virtual(removed) && !has_virtual(added) && added.len() * 2 > removed.len() && added.len() > 1 => "registers assigned".to_owned(),
+        _ if selects(&gone) && new.contains(&"block") => {
+            "conditional moves became a branch".to_owned()
+        }
+        _ if has_virtual(removed)
+            && !has_virtual(added)
+            && added.len() * 2 > removed.len()
+            && added.len() > 1 =>
+        {
+            "registers assigned".to_owned()
+        }
         (true, true) if only_moved => format!("{} moved", touched()),
         (true, true) => format!("{} got other operands", touched()),
         (true, false) => format!("{} added", tally(new)),
@@ -91,34 +124,86 @@ fn summary(removed: &[&Line], added: &[&Line]) -> String {
 fn body<'a>(text: &'a str, symbol: &str) -> impl Iterator<Item = &'a str> {
     let names_it = |document: &&str| {
         let name = document.lines().find_map(|line| line.strip_prefix("name:"));
-        name.map(|name| name.trim().trim_matches(['\'', '"'])).is_some_and(|name| name == symbol || symbol.strip_prefix('_') == Some(name))
+        name.map(|name| name.trim().trim_matches(['\'', '"']))
+            .is_some_and(|name| name == symbol || symbol.strip_prefix('_') == Some(name))
     };
     let is_yaml = text.contains("\nbody:");
-    let own = if is_yaml { text.split("\n---").find(names_it).and_then(|document| document.split_once("\nbody:")).map_or("", |(_, body)| body) } else { text };
+    let own = if is_yaml {
+        text.split("\n---")
+            .find(names_it)
+            .and_then(|document| document.split_once("\nbody:"))
+            .map_or("", |(_, body)| body)
+    } else {
+        text
+    };
     own.lines()
 }
 
 fn read(text: &str, symbol: &str) -> Vec<Line> {
-    let embedded = text.contains("debug-location !").then(|| Module::parse(text)).unwrap_or_default();
+    let embedded = text
+        .contains("debug-location !")
+        .then(|| Module::parse(text))
+        .unwrap_or_default();
     let is_noise = |text: &str| {
-        text.is_empty() || ["successors:", "liveins:", "DBG_", "#", "...", "frame-setup CFI_", "frame-destroy CFI_", "CFI_"].iter().any(|start| text.starts_with(start))
+        text.is_empty()
+            || [
+                "successors:",
+                "liveins:",
+                "DBG_",
+                "#",
+                "...",
+                "frame-setup CFI_",
+                "frame-destroy CFI_",
+                "CFI_",
+            ]
+            .iter()
+            .any(|start| text.starts_with(start))
     };
     let as_line = |written: &str| {
-        let location = LOCATION.captures(written).and_then(|found| found[1].parse().ok());
-        let text = BOOKKEEPING.replace_all(written.trim(), "").trim().to_owned();
-        Line { text, key: String::new(), source: location.and_then(|id| embedded.source_line_of(id)) }
+        let location = LOCATION
+            .captures(written)
+            .and_then(|found| found[1].parse().ok());
+        let text = BOOKKEEPING
+            .replace_all(written.trim(), "")
+            .trim()
+            .to_owned();
+        Line {
+            text,
+            key: String::new(),
+            source: location.and_then(|id| embedded.source_line_of(id)),
+        }
     };
-    let mut lines: Vec<Line> = body(text, symbol).map(as_line).skip_while(|line| !line.is_label()).filter(|line| !is_noise(&line.text)).collect();
+    let mut lines: Vec<Line> = body(text, symbol)
+        .map(as_line)
+        .skip_while(|line| !line.is_label())
+        .filter(|line| !is_noise(&line.text))
+        .collect();
     let mut makers: FxHashMap<String, String> = FxHashMap::default();
     for line in &mut lines {
         let maker = |found: &regex::Captures| {
             let register = found[0].split(':').next().unwrap_or_default();
-            let is_result = line.text.find(" = ").is_some_and(|equals| found.get_match().start() < equals);
-            format!("%{}", makers.get(register).filter(|_| !is_result).map_or("", String::as_str))
+            let is_result = line
+                .text
+                .find(" = ")
+                .is_some_and(|equals| found.get_match().start() < equals);
+            format!(
+                "%{}",
+                makers
+                    .get(register)
+                    .filter(|_| !is_result)
+                    .map_or("", String::as_str)
+            )
         };
-        line.key = if line.is_label() { "bb".to_owned() } else { NUMBERED.replace_all(&line.text, maker).into_owned() };
+        line.key = if line.is_label() {
+            "bb".to_owned()
+        } else {
+            NUMBERED.replace_all(&line.text, maker).into_owned()
+        };
         if let Some((result, _)) = line.text.split_once(" = ") {
-            makers.insert(result.split([':', ',']).next().unwrap_or(result).to_owned(), line.opcode().to_owned());
+            makers.insert(
+                result.split([':', ',']).next().unwrap_or(result).to_owned(),
+                line.opcode().to_owned(),
+            );
         }
     }
     lines
@@ -129,13 +214,19 @@ mod tests {
     use super::*;
 
     fn file(body: &str) -> String {
-        format!("---\nname: g\nbody: |\n  bb.0:\n    NOOP\n...\n---\nname:   f\nbody: |\n  bb.0.entry:\n{body}...\n")
+        format!(
+            "---\nname: g\nbody: |\n  bb.0:\n    NOOP\n...\n---\nname:   f\nbody: |\n  bb.0.entry:\n{body}...\n"
+        )
     }
 
     #[test]
     fn numbers_and_liveness_do_not_count_but_data_flow_does() {
-        let first = file("%1:gpr = LD $x10, 0 :: (load (s64))\n%2:gpr = SLLI $x11, 3\n%3:gpr = XOR %1, $x12\n");
-        let renumbered = file("%7:gpr = LD killed $x10, 0\n%8:gpr = SLLI $x11, 3\n%9:gpr = XOR killed %7, $x12\n");
+        let first = file(
+            "%1:gpr = LD $x10, 0 :: (load (s64))\n%2:gpr = SLLI $x11, 3\n%3:gpr = XOR %1, $x12\n",
+        );
+        let renumbered = file(
+            "%7:gpr = LD killed $x10, 0\n%8:gpr = SLLI $x11, 3\n%9:gpr = XOR killed %7, $x12\n",
+        );
         assert_eq!(machine_change(&first, &renumbered, "f"), None);
         let change = machine_change(&first, &first.replace("XOR %1", "XOR %2"), "f").unwrap();
         assert_eq!(change.summary, "XOR got other operands");

@@ -26,35 +26,72 @@ impl Module {
     }
 
     pub fn source_line(&self, instruction: &Instruction) -> Option<SourceLine> {
-        let (_, id) = instruction.attachments().into_iter().find(|(kind, _)| *kind == "dbg")?;
+        let (_, id) = instruction
+            .attachments()
+            .into_iter()
+            .find(|(kind, _)| *kind == "dbg")?;
         self.source_line_of(id)
     }
 
     /// The line that a `DILocation` names.
     pub(super) fn source_line_of(&self, location: u32) -> Option<SourceLine> {
         let location = self.node(location)?;
-        let line = field(location, "line")?.text.parse().ok().filter(|&line| line > 0)?;
+        let line = field(location, "line")?
+            .text
+            .parse()
+            .ok()
+            .filter(|&line| line > 0)?;
         let scopes = std::iter::successors(Some(location), |node| self.linked_node(node, "scope"));
-        let file = scopes.take(LONGEST_CHAIN).find_map(|scope| self.linked_node(scope, "file"))?;
+        let file = scopes
+            .take(LONGEST_CHAIN)
+            .find_map(|scope| self.linked_node(scope, "file"))?;
         let text = |name| field(file, name).map(|token| unescape(token.text.trim_matches('"')));
-        let path = std::path::Path::new(&text("directory").unwrap_or_default()).join(text("filename")?);
-        Some(SourceLine { file: path.to_string_lossy().into_owned(), line })
+        let path =
+            std::path::Path::new(&text("directory").unwrap_or_default()).join(text("filename")?);
+        Some(SourceLine {
+            file: path.to_string_lossy().into_owned(),
+            line,
+        })
     }
 
     /// What an instruction's attachments tell the optimiser, free of numbering and debug information.
     pub(super) fn hints(&self, instruction: &Instruction) -> Vec<String> {
-        let is_hint = |kind: &str| matches!(kind, "llvm.loop" | "prof" | "range" | "nonnull" | "unpredictable" | "nontemporal");
-        let hints = instruction.attachments().into_iter().filter(|(kind, _)| is_hint(kind));
-        hints.map(|(kind, id)| format!("!{kind} {}", self.spelled_node(id, 2))).collect()
+        let is_hint = |kind: &str| {
+            matches!(
+                kind,
+                "llvm.loop" | "prof" | "range" | "nonnull" | "unpredictable" | "nontemporal"
+            )
+        };
+        let hints = instruction
+            .attachments()
+            .into_iter()
+            .filter(|(kind, _)| is_hint(kind));
+        hints
+            .map(|(kind, id)| format!("!{kind} {}", self.spelled_node(id, 2)))
+            .collect()
     }
 
     fn spelled_node(&self, id: u32, depth: usize) -> String {
-        let Some(node) = self.node(id).filter(|node| depth > 0 && !node.contains("!DI")) else {
+        let Some(node) = self
+            .node(id)
+            .filter(|node| depth > 0 && !node.contains("!DI"))
+        else {
             return String::new();
         };
-        let child = |child| if child == id { String::new() } else { self.spelled_node(child, depth - 1) };
-        let text = replace_tokens(node.trim_start_matches("distinct "), |token| token.id().map(child));
-        let body = text.trim_start_matches("!{").strip_suffix('}').unwrap_or(&text);
+        let child = |child| {
+            if child == id {
+                String::new()
+            } else {
+                self.spelled_node(child, depth - 1)
+            }
+        };
+        let text = replace_tokens(node.trim_start_matches("distinct "), |token| {
+            token.id().map(child)
+        });
+        let body = text
+            .trim_start_matches("!{")
+            .strip_suffix('}')
+            .unwrap_or(&text);
         let parts: Vec<&str> = body.split(", ").filter(|part| !part.is_empty()).collect();
         format!("!{{{}}}", parts.join(", "))
     }

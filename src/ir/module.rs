@@ -19,7 +19,10 @@ pub struct Module {
 #[derive(Debug, Clone)]
 pub(super) enum Item {
     Function(Arc<Function>),
-    Line { text: Arc<str>, defines: Option<Entity> },
+    Line {
+        text: Arc<str>,
+        defines: Option<Entity>,
+    },
 }
 
 /// Something that a module defines once and refers to by name or number.
@@ -51,7 +54,9 @@ impl Entity {
         match (first.text, first.kind) {
             ("declare", _) => Self::named_by(&tokens.find(|token| token.kind == Kind::Global)?),
             ("attributes", _) => Self::named_by(&tokens.next()?),
-            (_, Kind::Local) => Self::named_by(&first).filter(|_| tokens.nth(1).is_some_and(|t| t.text == "type")),
+            (_, Kind::Local) => {
+                Self::named_by(&first).filter(|_| tokens.nth(1).is_some_and(|t| t.text == "type"))
+            }
             _ => Self::named_by(&first).filter(|_| tokens.next().is_some_and(|t| t.text == "=")),
         }
     }
@@ -59,7 +64,10 @@ impl Entity {
 
 impl Item {
     pub fn line(text: &str) -> Self {
-        Self::Line { text: text.into(), defines: Entity::defined_by(text) }
+        Self::Line {
+            text: text.into(),
+            defines: Entity::defined_by(text),
+        }
     }
 
     pub fn defines(&self) -> Option<Entity> {
@@ -89,7 +97,9 @@ impl Module {
     pub fn parse(mut text: &str) -> Self {
         let mut items = Vec::new();
         while let Some(line) = text.split_inclusive('\n').next() {
-            let defines = line.trim_start_matches([' ', '\t', '\u{feff}']).starts_with("define ");
+            let defines = line
+                .trim_start_matches([' ', '\t', '\u{feff}'])
+                .starts_with("define ");
             let (item, length) = match defines.then(|| Function::read(text)).flatten() {
                 Some((function, length)) => (Item::Function(Arc::new(function)), length),
                 None => (Item::line(line), line.len()),
@@ -101,8 +111,14 @@ impl Module {
     }
 
     pub(super) fn from_items(items: Vec<Item>) -> Self {
-        let defined = items.iter().enumerate().filter_map(|(at, item)| Some((item.defines()?, at)));
-        Self { index: defined.collect(), items }
+        let defined = items
+            .iter()
+            .enumerate()
+            .filter_map(|(at, item)| Some((item.defines()?, at)));
+        Self {
+            index: defined.collect(),
+            items,
+        }
     }
 
     pub(super) fn item(&self, entity: &Entity) -> Option<&Item> {
@@ -132,20 +148,33 @@ impl Module {
 
     /// The definition of an object's symbol, which on Mach-O has one more underscore than in IR.
     pub fn function(&self, symbol: &str) -> Option<&Function> {
-        let spellings = [symbol, &format!("\u{1}{symbol}"), symbol.strip_prefix('_').unwrap_or(symbol)];
-        spellings.iter().find_map(|name| self.item(&Entity::Global((*name).to_owned()))?.as_function())
+        let spellings = [
+            symbol,
+            &format!("\u{1}{symbol}"),
+            symbol.strip_prefix('_').unwrap_or(symbol),
+        ];
+        spellings.iter().find_map(|name| {
+            self.item(&Entity::Global((*name).to_owned()))?
+                .as_function()
+        })
     }
 
     pub fn data_layout(&self) -> Option<&str> {
-        self.lines().find_map(|line| target_property(line, "datalayout"))
+        self.lines()
+            .find_map(|line| target_property(line, "datalayout"))
     }
 
     pub fn triple(&self) -> Option<&str> {
-        self.lines().find_map(|line| target_property(line, "triple"))
+        self.lines()
+            .find_map(|line| target_property(line, "triple"))
     }
 
     pub fn with_data_layout(&self, layout: &str) -> Self {
-        let is_layout = |item: &&Item| item.as_line().and_then(|l| target_property(l, "datalayout")).is_some();
+        let is_layout = |item: &&Item| {
+            item.as_line()
+                .and_then(|l| target_property(l, "datalayout"))
+                .is_some()
+        };
         let mut items = vec![Item::line(&format!("target datalayout = \"{layout}\"\n"))];
         items.extend(self.items.iter().filter(|item| !is_layout(item)).cloned());
         Self::from_items(items)
@@ -153,16 +182,26 @@ impl Module {
 
     /// The attributes with each group such as `#0` spelled out; a group that is not in the text,
     /// as in the dump of one function, is left out.
-    pub(super) fn spell_out<'a>(&'a self, attributes: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    pub(super) fn spell_out<'a>(
+        &'a self,
+        attributes: impl IntoIterator<Item = &'a str>,
+    ) -> Vec<&'a str> {
         let mut all = Vec::new();
         for attribute in attributes {
             let Some(group) = attribute.strip_prefix('#').and_then(|id| id.parse().ok()) else {
                 all.push(attribute);
                 continue;
             };
-            let text = self.definition(&Entity::Attributes(group)).unwrap_or_default();
+            let text = self
+                .definition(&Entity::Attributes(group))
+                .unwrap_or_default();
             let tokens: Vec<Token> = lexer::tokens(text).collect();
-            all.extend(split_attributes(inside(&tokens)).0.iter().map(|tokens| covered(text, tokens)));
+            all.extend(
+                split_attributes(inside(&tokens))
+                    .0
+                    .iter()
+                    .map(|tokens| covered(text, tokens)),
+            );
         }
         all
     }
@@ -175,7 +214,9 @@ impl Module {
     /// The CPU that a function is to be compiled for.
     pub fn target_cpu(&self, symbol: &str) -> Option<&str> {
         let attributes = self.attributes_of(self.function(symbol)?);
-        attributes.iter().find_map(|text| text.strip_prefix("\"target-cpu\"=\"")?.strip_suffix('"'))
+        attributes
+            .iter()
+            .find_map(|text| text.strip_prefix("\"target-cpu\"=\"")?.strip_suffix('"'))
     }
 }
 

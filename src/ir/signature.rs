@@ -25,18 +25,32 @@ impl Module {
                 Some(name) if positions_agree => name.clone(),
                 _ => (position + 1).to_string(),
             };
-            Parameter { name, kind: self.kind_of(function, parameter.type_name, parameter.value) }
+            Parameter {
+                name,
+                kind: self.kind_of(function, parameter.type_name, parameter.value),
+            }
         });
         Some(parameters.collect())
     }
 
     fn debug_parameter_names(&self, function: &Function) -> Vec<String> {
-        let subprogram = lexer::tokens(&function.header).skip_while(|token| token.text != "!dbg").nth(1);
-        let Some(subprogram) = subprogram else { return Vec::new() };
-        let variables = self.lines().filter(|line| line.contains("!DILocalVariable("));
+        let subprogram = lexer::tokens(&function.header)
+            .skip_while(|token| token.text != "!dbg")
+            .nth(1);
+        let Some(subprogram) = subprogram else {
+            return Vec::new();
+        };
+        let variables = self
+            .lines()
+            .filter(|line| line.contains("!DILocalVariable("));
         let mut names: Vec<(u32, String)> = variables
             .filter(|node| field(node, "scope").is_some_and(|scope| scope.text == subprogram.text))
-            .filter_map(|node| Some((field(node, "arg")?.text.parse().ok()?, unescape(field(node, "name")?.name()))))
+            .filter_map(|node| {
+                Some((
+                    field(node, "arg")?.text.parse().ok()?,
+                    unescape(field(node, "name")?.name()),
+                ))
+            })
             .collect();
         names.sort();
         names.dedup();
@@ -46,13 +60,20 @@ impl Module {
     fn kind_of(&self, function: &Function, type_name: &str, value: &str) -> ParameterKind {
         match (type_name, integer_bits(type_name)) {
             (_, Some(1)) => ParameterKind::Bool,
-            (_, Some(bits @ ..=64)) => ParameterKind::Integer { bytes: bits.div_ceil(8) as u8 },
+            (_, Some(bits @ ..=64)) => ParameterKind::Integer {
+                bytes: bits.div_ceil(8) as u8,
+            },
             ("float", _) => ParameterKind::Float { bytes: 4 },
             ("double", _) => ParameterKind::Float { bytes: 8 },
             _ if type_name.starts_with("ptr") || type_name.ends_with('*') => {
-                let element = type_name.strip_suffix('*').or_else(|| element_type(function, value));
-                let element_bytes = element.and_then(|name| self.size_and_alignment(name, DEEPEST_TYPE));
-                ParameterKind::Pointer { element_bytes: element_bytes.map(|(size, _)| size) }
+                let element = type_name
+                    .strip_suffix('*')
+                    .or_else(|| element_type(function, value));
+                let element_bytes =
+                    element.and_then(|name| self.size_and_alignment(name, DEEPEST_TYPE));
+                ParameterKind::Pointer {
+                    element_bytes: element_bytes.map(|(size, _)| size),
+                }
             }
             _ => ParameterKind::Opaque,
         }
@@ -74,11 +95,14 @@ impl Module {
                 Some((size.checked_mul(count.text.parse().ok()?)?, alignment))
             }
             ("{", members) => {
-                let (size, alignment) = fields(members).try_fold((0u64, 1), |(offset, widest), member| {
-                    let (size, alignment) = of(member)?;
-                    let end = offset.checked_next_multiple_of(alignment)?.checked_add(size)?;
-                    Some((end, alignment.max(widest)))
-                })?;
+                let (size, alignment) =
+                    fields(members).try_fold((0u64, 1), |(offset, widest), member| {
+                        let (size, alignment) = of(member)?;
+                        let end = offset
+                            .checked_next_multiple_of(alignment)?
+                            .checked_add(size)?;
+                        Some((end, alignment.max(widest)))
+                    })?;
                 Some((size.checked_next_multiple_of(alignment)?, alignment))
             }
             (name, _) => match integer_bits(name) {
@@ -98,9 +122,11 @@ fn element_type<'a>(function: &'a Function, pointer: &'a str) -> Option<&'a str>
     let mut copies = vec![pointer];
     let mut slots = Vec::new();
     for instruction in function.instructions() {
-        let Some(address) = instruction.pointer() else { continue };
-        let is_byte_offset = instruction.opcode() == "getelementptr"
-            && instruction.value_type() == "i8";
+        let Some(address) = instruction.pointer() else {
+            continue;
+        };
+        let is_byte_offset =
+            instruction.opcode() == "getelementptr" && instruction.value_type() == "i8";
         if instruction.stored_value() == Some(pointer) {
             slots.push(address);
         } else if slots.contains(&address) || (is_byte_offset && copies.contains(&address)) {
@@ -132,9 +158,19 @@ define void @f(ptr noalias %0, i32 signext %count, i1 %1) !dbg !1 {
 !4 = !DILocalVariable(name: \"wrap\", arg: 3, scope: !1)
 ",
         );
-        let found: Vec<_> = module.parameters("f").unwrap().into_iter().map(|p| (p.name, p.kind)).collect();
+        let found: Vec<_> = module
+            .parameters("f")
+            .unwrap()
+            .into_iter()
+            .map(|p| (p.name, p.kind))
+            .collect();
         let expected = [
-            ("pairs".to_owned(), ParameterKind::Pointer { element_bytes: Some(16) }),
+            (
+                "pairs".to_owned(),
+                ParameterKind::Pointer {
+                    element_bytes: Some(16),
+                },
+            ),
             ("count".to_owned(), ParameterKind::Integer { bytes: 4 }),
             ("wrap".to_owned(), ParameterKind::Bool),
         ];

@@ -14,24 +14,41 @@ impl Module {
     pub fn extract(&self, symbol: &str) -> Option<Self> {
         let wanted = self.function(symbol)?;
         // An alias must lead to a definition, and a block's address needs its block.
-        let needs_bodies = |line: &&str| lexer::tokens(line).any(|t| matches!(t.text, "alias" | "ifunc" | "blockaddress"));
+        let needs_bodies = |line: &&str| {
+            lexer::tokens(line).any(|t| matches!(t.text, "alias" | "ifunc" | "blockaddress"))
+        };
         let mut roots = vec![Entity::Global(wanted.symbol().to_owned())];
-        roots.extend(self.lines().filter(|line| line.starts_with('@')).filter(needs_bodies).flat_map(references));
-        let reached: FxHashSet<Entity> =
-            self.reached_from(roots, |entity| matches!(entity, Entity::Global(_))).into_iter().collect();
-        let items = self.items.iter().filter(|item| !orders_uses(item)).map(|item| match item {
-            Item::Function(function) if !item.defines().is_some_and(|e| reached.contains(&e)) => {
-                Item::line(&declaration(function))
-            }
-            _ => item.clone(),
-        });
+        roots.extend(
+            self.lines()
+                .filter(|line| line.starts_with('@'))
+                .filter(needs_bodies)
+                .flat_map(references),
+        );
+        let reached: FxHashSet<Entity> = self
+            .reached_from(roots, |entity| matches!(entity, Entity::Global(_)))
+            .into_iter()
+            .collect();
+        let items = self
+            .items
+            .iter()
+            .filter(|item| !orders_uses(item))
+            .map(|item| match item {
+                Item::Function(function)
+                    if !item.defines().is_some_and(|e| reached.contains(&e)) =>
+                {
+                    Item::line(&declaration(function))
+                }
+                _ => item.clone(),
+            });
         Some(Self::from_items(items.collect()))
     }
 
     /// The module with the donor's version of a function in place of its own.
     pub fn with_function_from(&self, donor: &Self, symbol: &str) -> Result<Self> {
         let (host, function) = self.prepared_for(donor, symbol)?;
-        Ok(Self::parse(&host.text_with(function.symbol(), &function.to_string())))
+        Ok(Self::parse(
+            &host.text_with(function.symbol(), &function.to_string()),
+        ))
     }
 
     /// This module with all that the donor's function needs, and that function in its numbering.
@@ -46,15 +63,31 @@ impl Module {
         let needed = donor.reached_from(references(&text), is_new);
         self.number_afresh(&needed, &mut numbers);
 
-        let renumber = |text: &str| replace_tokens(text, |token| numbers.get(&Entity::named_by(token)?).cloned());
+        let renumber = |text: &str| {
+            replace_tokens(text, |token| {
+                numbers.get(&Entity::named_by(token)?).cloned()
+            })
+        };
         let imported = |types: bool| {
-            let entities = needed.iter().filter(move |entity| matches!(entity, Entity::Type(_)) == types);
-            let texts = entities.filter_map(|entity| donor.item(entity)).map(|item| renumber(&item.to_string()));
+            let entities = needed
+                .iter()
+                .filter(move |entity| matches!(entity, Entity::Type(_)) == types);
+            let texts = entities
+                .filter_map(|entity| donor.item(entity))
+                .map(|item| renumber(&item.to_string()));
             texts.flat_map(|text| Self::parse(&format!("{}\n", text.trim_end())).items)
         };
-        let mut items: Vec<Item> = self.items.iter().filter(|item| !orders_uses(item)).cloned().collect();
+        let mut items: Vec<Item> = self
+            .items
+            .iter()
+            .filter(|item| !orders_uses(item))
+            .cloned()
+            .collect();
         // A type must be defined before its size is needed; all else may come after its use.
-        let first_definition = items.iter().position(|item| item.defines().is_some()).unwrap_or(0);
+        let first_definition = items
+            .iter()
+            .position(|item| item.defines().is_some())
+            .unwrap_or(0);
         items.splice(first_definition..first_definition, imported(true));
         items.push(Item::line("\n"));
         items.extend(imported(false));
@@ -65,18 +98,34 @@ impl Module {
     /// The module's text with `definition` in place of the function of that name, or after it all.
     pub(super) fn text_with(&self, symbol: &str, definition: &str) -> String {
         let replaced = Some(Entity::Global(symbol.to_owned()));
-        let at = self.items.iter().position(|item| item.defines() == replaced).unwrap_or(self.items.len());
+        let at = self
+            .items
+            .iter()
+            .position(|item| item.defines() == replaced)
+            .unwrap_or(self.items.len());
         let print = |items: &[Item]| items.iter().map(Item::to_string).collect::<String>();
         let after = self.items.get(at + 1..).unwrap_or_default();
-        format!("{}{}\n{}", print(&self.items[..at]), definition.trim_end(), print(after))
+        format!(
+            "{}{}\n{}",
+            print(&self.items[..at]),
+            definition.trim_end(),
+            print(after)
+        )
     }
 
     /// The entities that pass `follow` and are reached from `roots` through others that do.
-    fn reached_from(&self, mut pending: Vec<Entity>, follow: impl Fn(&Entity) -> bool) -> Vec<Entity> {
+    fn reached_from(
+        &self,
+        mut pending: Vec<Entity>,
+        follow: impl Fn(&Entity) -> bool,
+    ) -> Vec<Entity> {
         let mut seen = FxHashSet::default();
         let mut reached = Vec::new();
         while let Some(entity) = pending.pop() {
-            if let Some(item) = self.item(&entity).filter(|_| follow(&entity) && seen.insert(entity.clone())) {
+            if let Some(item) = self
+                .item(&entity)
+                .filter(|_| follow(&entity) && seen.insert(entity.clone()))
+            {
                 pending.extend(references(&item.to_string()));
                 reached.push(entity);
             }
@@ -104,12 +153,15 @@ impl Module {
 
 /// Use-list orders outside functions count the uses in all of them, so any edit spoils them.
 fn orders_uses(item: &Item) -> bool {
-    item.as_line().is_some_and(|line| line.starts_with("uselistorder"))
+    item.as_line()
+        .is_some_and(|line| line.starts_with("uselistorder"))
 }
 
 /// What a text may refer to. A bare `comdat` means the one that is named like the global.
 fn references(text: &str) -> Vec<Entity> {
-    let mut entities: Vec<Entity> = lexer::tokens(text).filter_map(|token| Entity::named_by(&token)).collect();
+    let mut entities: Vec<Entity> = lexer::tokens(text)
+        .filter_map(|token| Entity::named_by(&token))
+        .collect();
     if let Some(name) = lexer::tokens(text).find(|token| token.kind == Kind::Global) {
         entities.push(Entity::Comdat(lexer::unescape(name.name())));
     }
@@ -118,13 +170,33 @@ fn references(text: &str) -> Vec<Entity> {
 
 fn declaration(function: &Function) -> String {
     let is_linkage = |word: &str| {
-        matches!(word, "private" | "internal" | "available_externally" | "linkonce" | "linkonce_odr" | "weak" | "weak_odr")
+        matches!(
+            word,
+            "private"
+                | "internal"
+                | "available_externally"
+                | "linkonce"
+                | "linkonce_odr"
+                | "weak"
+                | "weak_odr"
+        )
     };
     let header = function.parsed_header();
-    let start = header.before_name().iter().take_while(|token| is_linkage(token.text)).count();
+    let start = header
+        .before_name()
+        .iter()
+        .take_while(|token| is_linkage(token.text))
+        .count();
     let result = covered(&function.header, &header.before_name()[start..]);
-    let group = header.after_parameters().iter().find(|token| token.kind == Kind::Group);
-    format!("declare {result} {} {}\n", header.name_and_parameters(), group.map_or("", |token| token.text))
+    let group = header
+        .after_parameters()
+        .iter()
+        .find(|token| token.kind == Kind::Group);
+    format!(
+        "declare {result} {} {}\n",
+        header.name_and_parameters(),
+        group.map_or("", |token| token.text)
+    )
 }
 
 /// How the host writes those of the donor's numbered entities that it has too. LLVM merges equal
@@ -133,8 +205,15 @@ fn shared_numbers(host: &Module, donor: &Module) -> FxHashMap<Entity, String> {
     let own = by_identity(host);
     let mut numbers = FxHashMap::default();
     for (identity, theirs) in by_identity(donor) {
-        let Some(ours) = own.get(&identity).filter(|ours| ours.len() == theirs.len()) else { continue };
-        numbers.extend(theirs.into_iter().zip(ours).map(|((entity, _), (_, spelling))| (entity, spelling.clone())));
+        let Some(ours) = own.get(&identity).filter(|ours| ours.len() == theirs.len()) else {
+            continue;
+        };
+        numbers.extend(
+            theirs
+                .into_iter()
+                .zip(ours)
+                .map(|((entity, _), (_, spelling))| (entity, spelling.clone())),
+        );
     }
     numbers
 }
@@ -143,7 +222,9 @@ fn by_identity(module: &Module) -> FxHashMap<String, Vec<(Entity, String)>> {
     let mut groups: FxHashMap<String, Vec<_>> = FxHashMap::default();
     for entity in module.items.iter().filter_map(Item::defines) {
         let found = match entity {
-            Entity::Attributes(id) => module.definition(&entity).map(|text| (text.to_owned(), format!("#{id}"))),
+            Entity::Attributes(id) => module
+                .definition(&entity)
+                .map(|text| (text.to_owned(), format!("#{id}"))),
             Entity::Metadata(id) => node_identity(module, id).map(|text| (text, format!("!{id}"))),
             _ => None,
         };
@@ -158,13 +239,23 @@ fn by_identity(module: &Module) -> FxHashMap<String, Vec<(Entity, String)>> {
 fn node_identity(module: &Module, id: u32) -> Option<String> {
     let node = module.node(id)?.strip_prefix("distinct ")?;
     let text = |name| field(node, name).map_or("", |token| token.text);
-    let is_distinct = |child| module.node(child).is_some_and(|node| node.starts_with("distinct !{"));
+    let is_distinct = |child| {
+        module
+            .node(child)
+            .is_some_and(|node| node.starts_with("distinct !{"))
+    };
     if node.starts_with("!DICompileUnit") {
         Some("unit".to_owned())
     } else if node.starts_with("!DISubprogram") {
         Some(["name", "linkageName", "line"].map(text).join(" "))
-    } else if node.starts_with("!{") && lexer::tokens(node).filter_map(|token| token.id()).all(is_distinct) {
-        Some(replace_tokens(node, |token| token.id().map(|_| String::new())))
+    } else if node.starts_with("!{")
+        && lexer::tokens(node)
+            .filter_map(|token| token.id())
+            .all(is_distinct)
+    {
+        Some(replace_tokens(node, |token| {
+            token.id().map(|_| String::new())
+        }))
     } else {
         None
     }

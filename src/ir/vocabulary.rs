@@ -3,7 +3,10 @@
 use super::lexer::{Kind, Token, group_length, text_at};
 
 pub fn is_fast_math_flag(word: &str) -> bool {
-    matches!(word, "fast" | "nnan" | "ninf" | "nsz" | "arcp" | "contract" | "afn" | "reassoc")
+    matches!(
+        word,
+        "fast" | "nnan" | "ninf" | "nsz" | "arcp" | "contract" | "afn" | "reassoc"
+    )
 }
 
 /// A word after an opcode that allows more optimisation without changing the operation.
@@ -18,26 +21,53 @@ pub fn is_flag(word: &str) -> bool {
 pub fn is_cast(opcode: &str) -> bool {
     matches!(
         opcode,
-        "trunc" | "zext" | "sext" | "fptrunc" | "fpext" | "fptoui" | "fptosi" | "uitofp" | "sitofp"
-            | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "bitcast" | "addrspacecast"
+        "trunc"
+            | "zext"
+            | "sext"
+            | "fptrunc"
+            | "fpext"
+            | "fptoui"
+            | "fptosi"
+            | "uitofp"
+            | "sitofp"
+            | "ptrtoint"
+            | "ptrtoaddr"
+            | "inttoptr"
+            | "bitcast"
+            | "addrspacecast"
     )
 }
 
 pub fn is_commutative(opcode: &str) -> bool {
-    matches!(opcode, "add" | "mul" | "and" | "or" | "xor" | "fadd" | "fmul")
+    matches!(
+        opcode,
+        "add" | "mul" | "and" | "or" | "xor" | "fadd" | "fmul"
+    )
 }
 
 pub fn is_binary(opcode: &str) -> bool {
     is_commutative(opcode)
         || matches!(
             opcode,
-            "sub" | "fsub" | "udiv" | "sdiv" | "fdiv" | "urem" | "srem" | "frem" | "shl" | "lshr"
+            "sub"
+                | "fsub"
+                | "udiv"
+                | "sdiv"
+                | "fdiv"
+                | "urem"
+                | "srem"
+                | "frem"
+                | "shl"
+                | "lshr"
                 | "ashr"
         )
 }
 
 pub fn is_float_type(word: &str) -> bool {
-    matches!(word, "half" | "bfloat" | "float" | "double" | "x86_fp80" | "fp128" | "ppc_fp128")
+    matches!(
+        word,
+        "half" | "bfloat" | "float" | "double" | "x86_fp80" | "fp128" | "ppc_fp128"
+    )
 }
 
 /// The width of `i32` and its like.
@@ -68,8 +98,17 @@ fn starts_constant_expression(word: &str) -> bool {
         || is_binary(word)
         || matches!(
             word,
-            "getelementptr" | "icmp" | "fcmp" | "select" | "splat" | "blockaddress" | "asm" | "c"
-                | "shufflevector" | "dso_local_equivalent" | "no_cfi"
+            "getelementptr"
+                | "icmp"
+                | "fcmp"
+                | "select"
+                | "splat"
+                | "blockaddress"
+                | "asm"
+                | "c"
+                | "shufflevector"
+                | "dso_local_equivalent"
+                | "no_cfi"
         )
 }
 
@@ -92,7 +131,9 @@ pub fn type_length(tokens: &[Token]) -> usize {
 /// How many tokens the attribute at the start of `tokens` takes up; 0 if there is none. LLVM adds
 /// attributes in every release, so any word that is neither a type nor a value counts as one.
 pub fn attribute_length(tokens: &[Token]) -> usize {
-    let Some(first) = tokens.first() else { return 0 };
+    let Some(first) = tokens.first() else {
+        return 0;
+    };
     let is_other = is_type_word(first.text)
         || is_literal(first)
         || starts_constant_expression(first.text)

@@ -40,13 +40,21 @@ pub enum Sign {
 
 impl DiffLine {
     pub(in crate::ir) fn new(sign: Sign, text: impl Into<String>) -> Self {
-        Self { sign, text: text.into(), source: None }
+        Self {
+            sign,
+            text: text.into(),
+            source: None,
+        }
     }
 }
 
 impl Sign {
     fn of(side: Side) -> Self {
-        if side == Side::Before { Self::Removed } else { Self::Added }
+        if side == Side::Before {
+            Self::Removed
+        } else {
+            Self::Added
+        }
     }
 }
 
@@ -67,13 +75,24 @@ impl Change {
             texts
         };
         let sources = lines.iter().filter_map(|line| line.source.clone());
-        let source = by_frequency(sources).into_iter().map(|(line, _)| line).collect();
-        Self { summary, before: side(Sign::Removed), after: side(Sign::Added), source, lines }
+        let source = by_frequency(sources)
+            .into_iter()
+            .map(|(line, _)| line)
+            .collect();
+        Self {
+            summary,
+            before: side(Sign::Removed),
+            after: side(Sign::Added),
+            source,
+            lines,
+        }
     }
 }
 
 /// Each distinct item with its count: the most frequent first, and equals in their first order.
-pub(in crate::ir) fn by_frequency<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<(T, usize)> {
+pub(in crate::ir) fn by_frequency<T: PartialEq>(
+    items: impl IntoIterator<Item = T>,
+) -> Vec<(T, usize)> {
     let mut counts: Vec<(T, usize)> = Vec::new();
     for item in items {
         match counts.iter_mut().find(|(known, _)| *known == item) {
@@ -90,7 +109,9 @@ pub(in crate::ir) fn by_frequency<T: PartialEq>(items: impl IntoIterator<Item = 
 pub fn change(before: &Module, after: &Module, symbol: &str) -> Option<Change> {
     let delta = delta_of(before, after, symbol)?;
     let groups = split(&delta);
-    let is_real = |group: &&Group| group.header || group.units.iter().any(|&unit| delta.units[unit].changed());
+    let is_real = |group: &&Group| {
+        group.header || group.units.iter().any(|&unit| delta.units[unit].changed())
+    };
     let real: Vec<&Group> = groups.iter().filter(is_real).collect();
     (!real.is_empty()).then(|| show(&delta, &real))
 }
@@ -101,33 +122,63 @@ pub(super) fn delta_of(before: &Module, after: &Module, symbol: &str) -> Option<
 }
 
 pub(super) fn show(delta: &Delta, groups: &[&Group]) -> Change {
-    let units: Vec<usize> = groups.iter().flat_map(|group| &group.units).copied().collect();
+    let units: Vec<usize> = groups
+        .iter()
+        .flat_map(|group| &group.units)
+        .copied()
+        .collect();
     let mut lines = Vec::new();
     if groups.iter().any(|group| group.header) {
         lines.extend(header_lines(delta));
     }
-    let blocks: Vec<usize> = groups.iter().flat_map(|group| &group.blocks).copied().collect();
+    let blocks: Vec<usize> = groups
+        .iter()
+        .flat_map(|group| &group.blocks)
+        .copied()
+        .collect();
     lines.extend(body_lines(delta, &units, &blocks));
     let labelled = !blocks.is_empty() || units.iter().any(|&unit| delta.units[unit].moved);
-    Change::new(summary(groups.iter().map(|group| name(delta, group)).collect()), lines, labelled)
+    Change::new(
+        summary(groups.iter().map(|group| name(delta, group)).collect()),
+        lines,
+        labelled,
+    )
 }
 
 /// The attributes that one side has and the other lacks.
 pub(super) fn own_attributes(delta: &Delta, side: Side) -> Vec<&str> {
-    let other = delta.graph(if side == Side::Before { Side::After } else { Side::Before });
+    let other = delta.graph(if side == Side::Before {
+        Side::After
+    } else {
+        Side::Before
+    });
     let attributes = delta.graph(side).attributes.iter();
-    attributes.filter(|attribute| !other.attributes.contains(attribute)).map(String::as_str).collect()
+    attributes
+        .filter(|attribute| !other.attributes.contains(attribute))
+        .map(String::as_str)
+        .collect()
 }
 
 pub(super) fn header_lines(delta: &Delta) -> Vec<DiffLine> {
     let mut lines = Vec::new();
     for side in [Side::Before, Side::After] {
-        if let Some((result, parameters)) = delta.graph(side).signature.split_first().filter(|_| delta.before.signature != delta.after.signature) {
-            lines.push(DiffLine::new(Sign::of(side), format!("define {result} ({})", parameters.join(", "))));
+        if let Some((result, parameters)) = delta
+            .graph(side)
+            .signature
+            .split_first()
+            .filter(|_| delta.before.signature != delta.after.signature)
+        {
+            lines.push(DiffLine::new(
+                Sign::of(side),
+                format!("define {result} ({})", parameters.join(", ")),
+            ));
         }
         let attributes = own_attributes(delta, side);
         if !attributes.is_empty() {
-            lines.push(DiffLine::new(Sign::of(side), format!("attributes: {}", attributes.join(", "))));
+            lines.push(DiffLine::new(
+                Sign::of(side),
+                format!("attributes: {}", attributes.join(", ")),
+            ));
         }
     }
     lines
@@ -140,14 +191,26 @@ pub(super) fn body_lines(delta: &Delta, units: &[usize], blocks: &[usize]) -> Ve
     let mut all = Vec::new();
     for block in delta.block_order(Side::After) {
         let mut lines = Vec::new();
-        for place in delta.places[block].iter().filter(|place| is_shown[place.unit]) {
+        for place in delta.places[block]
+            .iter()
+            .filter(|place| is_shown[place.unit])
+        {
             let versions = version_lines(delta, &names, place.unit);
             let reads_the_same = matches!(&versions[..], [was, is] if was.text == is.text);
-            if !reads_the_same || (delta.units[place.unit].moved && !delta.is_carried_along(place.unit)) {
-                lines.extend(versions.into_iter().filter(|line| place.only.is_none_or(|side| Sign::of(side) == line.sign)));
+            if !reads_the_same
+                || (delta.units[place.unit].moved && !delta.is_carried_along(place.unit))
+            {
+                lines.extend(
+                    versions
+                        .into_iter()
+                        .filter(|line| place.only.is_none_or(|side| Sign::of(side) == line.sign)),
+                );
             }
         }
-        let sign = delta.blocks[block].only().filter(|_| blocks.contains(&block)).map_or(Sign::Context, Sign::of);
+        let sign = delta.blocks[block]
+            .only()
+            .filter(|_| blocks.contains(&block))
+            .map_or(Sign::Context, Sign::of);
         if !lines.is_empty() || sign != Sign::Context {
             all.push(DiffLine::new(sign, names.label(block)));
         }
@@ -163,14 +226,24 @@ fn version_lines(delta: &Delta, names: &Names, unit: usize) -> Vec<DiffLine> {
     let line = |(side, node)| {
         let line = names.line(unit, side, node);
         let mut parts: Vec<&str> = line.lines().map(str::trim).collect();
-        let is_group = |word: &str| word.strip_prefix('#').is_some_and(|id| id.parse::<u32>().is_ok());
+        let is_group = |word: &str| {
+            word.strip_prefix('#')
+                .is_some_and(|id| id.parse::<u32>().is_ok())
+        };
         if let Some((code, _)) = parts[0].rsplit_once(' ').filter(|(_, last)| is_group(last)) {
             parts[0] = code;
         }
-        let unwritten = node.qualifiers.iter().filter(|qualifier| own.requalified && !line.contains(*qualifier));
+        let unwritten = node
+            .qualifiers
+            .iter()
+            .filter(|qualifier| own.requalified && !line.contains(*qualifier));
         let hints = node.hints.iter().filter(|_| !own.changed());
         parts.extend(unwritten.chain(hints).map(String::as_str));
-        DiffLine { sign: Sign::of(side), text: parts.join(" "), source: node.source.clone() }
+        DiffLine {
+            sign: Sign::of(side),
+            text: parts.join(" "),
+            source: node.source.clone(),
+        }
     };
     delta.nodes(unit).map(line).collect()
 }
@@ -179,12 +252,24 @@ fn version_lines(delta: &Delta, names: &Names, unit: usize) -> Vec<DiffLine> {
 fn summary(mut names: Vec<Name>) -> String {
     const MOST_KINDS: usize = 4;
     names.sort_by_key(|name| Reverse(name.weight));
-    if names.len() <= 2 && names.first().map(|name| &name.kind) != names.get(1).map(|name| &name.kind) {
-        return names.into_iter().map(|name| name.sentence).collect::<Vec<_>>().join("; ");
+    if names.len() <= 2
+        && names.first().map(|name| &name.kind) != names.get(1).map(|name| &name.kind)
+    {
+        return names
+            .into_iter()
+            .map(|name| name.sentence)
+            .collect::<Vec<_>>()
+            .join("; ");
     }
     let mut kinds = by_frequency(names.iter().map(|name| &name.kind));
     kinds.sort_by_key(|(kind, _)| names.iter().position(|name| name.kind == **kind));
-    let counted = |(kind, count): &(&String, usize)| if *count == 1 { (*kind).clone() } else { format!("{kind} ({count} times)") };
+    let counted = |(kind, count): &(&String, usize)| {
+        if *count == 1 {
+            (*kind).clone()
+        } else {
+            format!("{kind} ({count} times)")
+        }
+    };
     let mut parts: Vec<String> = kinds.iter().take(MOST_KINDS).map(counted).collect();
     parts.extend((kinds.len() > MOST_KINDS).then(|| "and more".to_owned()));
     parts.join("; ")

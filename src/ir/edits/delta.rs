@@ -76,11 +76,19 @@ impl Unit {
 /// All that exists on either side, and where each index after is among it.
 fn overlay(pairing: &Pairing) -> (Vec<Versions>, Vec<usize>) {
     let old = pairing.forward.iter().enumerate();
-    let mut all: Vec<Versions> = old.map(|(index, &after)| Versions { before: Some(index), after }).collect();
+    let mut all: Vec<Versions> = old
+        .map(|(index, &after)| Versions {
+            before: Some(index),
+            after,
+        })
+        .collect();
     let mut of_after = Vec::new();
     for (index, before) in pairing.backward.iter().enumerate() {
         of_after.push(before.unwrap_or(all.len()));
-        all.extend(before.is_none().then_some(Versions { before: None, after: Some(index) }));
+        all.extend(before.is_none().then_some(Versions {
+            before: None,
+            after: Some(index),
+        }));
     }
     (all, of_after)
 }
@@ -89,9 +97,20 @@ fn overlay(pairing: &Pairing) -> (Vec<Versions>, Vec<usize>) {
 fn interleave(before: &[usize], after: &[usize]) -> Vec<(usize, Option<Side>)> {
     let mut merged = Vec::new();
     let (mut old_from, mut new_from) = (0, 0);
-    for (old, new) in common_positions(before, after).into_iter().chain([(before.len(), after.len())]) {
-        merged.extend(before[old_from..old].iter().map(|&item| (item, Some(Side::Before))));
-        merged.extend(after[new_from..new].iter().map(|&item| (item, Some(Side::After))));
+    for (old, new) in common_positions(before, after)
+        .into_iter()
+        .chain([(before.len(), after.len())])
+    {
+        merged.extend(
+            before[old_from..old]
+                .iter()
+                .map(|&item| (item, Some(Side::Before))),
+        );
+        merged.extend(
+            after[new_from..new]
+                .iter()
+                .map(|&item| (item, Some(Side::After))),
+        );
         merged.extend(before.get(old).map(|&item| (item, None)));
         (old_from, new_from) = (old + 1, new + 1);
     }
@@ -114,12 +133,31 @@ impl Delta {
                     moved: false,
                 }
             }
-            None => Unit { versions, ..Unit::default() },
+            None => Unit {
+                versions,
+                ..Unit::default()
+            },
         };
         let units = versions.into_iter().map(compare).collect();
-        let mut delta = Self { before, after, matching, units, blocks, places: Vec::new(), unit_after, block_after };
-        delta.places = (0..delta.blocks.len()).map(|block| delta.places_in(block)).collect();
-        for place in delta.places.iter().flatten().filter(|place| place.only.is_some()) {
+        let mut delta = Self {
+            before,
+            after,
+            matching,
+            units,
+            blocks,
+            places: Vec::new(),
+            unit_after,
+            block_after,
+        };
+        delta.places = (0..delta.blocks.len())
+            .map(|block| delta.places_in(block))
+            .collect();
+        for place in delta
+            .places
+            .iter()
+            .flatten()
+            .filter(|place| place.only.is_some())
+        {
             let unit = &mut delta.units[place.unit];
             unit.moved = unit.versions.only().is_none();
         }
@@ -128,16 +166,30 @@ impl Delta {
 
     fn places_in(&self, block: usize) -> Vec<Place> {
         let [before, mut after] = [Side::Before, Side::After].map(|side| {
-            let nodes = self.blocks[block].on(side).map_or(0..0, |index| self.graph(side).blocks[index].nodes.clone());
-            nodes.map(|node| self.unit_of(side, node)).collect::<Vec<_>>()
+            let nodes = self.blocks[block]
+                .on(side)
+                .map_or(0..0, |index| self.graph(side).blocks[index].nodes.clone());
+            nodes
+                .map(|node| self.unit_of(side, node))
+                .collect::<Vec<_>>()
         });
         // The order of phis means nothing.
-        let phis = after.iter().take_while(|&&unit| self.any_node(unit).instruction.is_phi()).count();
+        let phis = after
+            .iter()
+            .take_while(|&&unit| self.any_node(unit).instruction.is_phi())
+            .count();
         after[..phis].sort_unstable();
-        let mut places: Vec<Place> = interleave(&before, &after).into_iter().map(|(unit, only)| Place { unit, only }).collect();
+        let mut places: Vec<Place> = interleave(&before, &after)
+            .into_iter()
+            .map(|(unit, only)| Place { unit, only })
+            .collect();
         places.sort_by_key(|place| {
             let instruction = &self.any_node(place.unit).instruction;
-            (!instruction.is_phi(), !instruction.is_exception_pad(), instruction.is_terminator())
+            (
+                !instruction.is_phi(),
+                !instruction.is_exception_pad(),
+                instruction.is_terminator(),
+            )
         });
         places
     }
@@ -146,7 +198,9 @@ impl Delta {
     pub fn block_order(&self, side: Side) -> Vec<usize> {
         let before: Vec<usize> = (0..self.before.blocks.len()).collect();
         let merged = interleave(&before, &self.block_after).into_iter();
-        let keeps = |&(block, only): &(usize, Option<Side>)| only.is_none_or(|only| only == side) || self.blocks[block].only().is_some();
+        let keeps = |&(block, only): &(usize, Option<Side>)| {
+            only.is_none_or(|only| only == side) || self.blocks[block].only().is_some()
+        };
         let mut order: Vec<usize> = merged.filter(keeps).map(|(block, _)| block).collect();
         order.sort_by_key(|&block| block != 0);
         order
@@ -165,20 +219,32 @@ impl Delta {
 
     /// The version before if there is one, else the one after.
     pub fn any_node(&self, unit: usize) -> &Node {
-        self.node(Side::Before, unit).or_else(|| self.node(Side::After, unit)).expect("a unit has a side")
+        self.node(Side::Before, unit)
+            .or_else(|| self.node(Side::After, unit))
+            .expect("a unit has a side")
     }
 
     /// The versions of a unit that exist.
     pub fn nodes(&self, unit: usize) -> impl Iterator<Item = (Side, &Node)> {
-        [Side::Before, Side::After].into_iter().filter_map(move |side| Some((side, self.node(side, unit)?)))
+        [Side::Before, Side::After]
+            .into_iter()
+            .filter_map(move |side| Some((side, self.node(side, unit)?)))
     }
 
     pub fn unit_of(&self, side: Side, node: usize) -> usize {
-        if side == Side::Before { node } else { self.unit_after[node] }
+        if side == Side::Before {
+            node
+        } else {
+            self.unit_after[node]
+        }
     }
 
     pub fn block_of(&self, side: Side, block: usize) -> usize {
-        if side == Side::Before { block } else { self.block_after[block] }
+        if side == Side::Before {
+            block
+        } else {
+            self.block_after[block]
+        }
     }
 
     /// One side's value with the indices of units and shared blocks.
@@ -192,7 +258,9 @@ impl Delta {
 
     /// The blocks that a block leads to on one side, sorted.
     pub fn successors(&self, side: Side, block: usize) -> Vec<usize> {
-        let Some(own) = self.blocks[block].on(side) else { return Vec::new() };
+        let Some(own) = self.blocks[block].on(side) else {
+            return Vec::new();
+        };
         let targets = self.graph(side).control.successors[own].iter();
         let mut targets: Vec<usize> = targets.map(|&target| self.block_of(side, target)).collect();
         targets.sort_unstable();
@@ -201,8 +269,17 @@ impl Delta {
 
     /// Whether a unit moved only because its block was split or merged.
     pub fn is_carried_along(&self, unit: usize) -> bool {
-        let Some((was, is)) = self.node(Side::Before, unit).zip(self.node(Side::After, unit)) else { return false };
-        let changed_block = |(side, node): (Side, &Node)| self.blocks[self.block_of(side, node.block)].only().is_some();
+        let Some((was, is)) = self
+            .node(Side::Before, unit)
+            .zip(self.node(Side::After, unit))
+        else {
+            return false;
+        };
+        let changed_block = |(side, node): (Side, &Node)| {
+            self.blocks[self.block_of(side, node.block)]
+                .only()
+                .is_some()
+        };
         self.nodes(unit).any(changed_block) && self.before.depth_of(was) == self.after.depth_of(is)
     }
 }

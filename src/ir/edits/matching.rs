@@ -29,7 +29,10 @@ pub struct Matching {
 
 impl Pairing {
     fn new(before: usize, after: usize) -> Self {
-        Self { forward: vec![None; before], backward: vec![None; after] }
+        Self {
+            forward: vec![None; before],
+            backward: vec![None; after],
+        }
     }
 
     fn join(&mut self, old: usize, new: usize) -> bool {
@@ -45,7 +48,11 @@ impl Pairing {
     }
 
     pub fn pairs(&self) -> Vec<(usize, usize)> {
-        self.forward.iter().enumerate().filter_map(|(old, new)| Some((old, (*new)?))).collect()
+        self.forward
+            .iter()
+            .enumerate()
+            .filter_map(|(old, new)| Some((old, (*new)?)))
+            .collect()
     }
 }
 
@@ -55,7 +62,13 @@ impl Matching {
             nodes: Pairing::new(before.nodes.len(), after.nodes.len()),
             blocks: Pairing::new(before.blocks.len(), after.blocks.len()),
         };
-        let mut search = Search { before, after, old_hashes: hashes(before), new_hashes: hashes(after), found };
+        let mut search = Search {
+            before,
+            after,
+            old_hashes: hashes(before),
+            new_hashes: hashes(after),
+            found,
+        };
         search.pair_unique(DEEPEST);
         search.pair_names();
         search.pair_unique(3);
@@ -81,10 +94,22 @@ impl Matching {
     /// The inputs that play the same part in two versions of a node; a phi's go by their blocks.
     pub fn input_pairs<'a>(&self, old: &'a Node, new: &'a Node) -> Vec<(&'a Value, &'a Value)> {
         if !old.instruction.is_phi() {
-            return old.inputs.iter().zip(&new.inputs).filter(|_| old.shape == new.shape).collect();
+            return old
+                .inputs
+                .iter()
+                .zip(&new.inputs)
+                .filter(|_| old.shape == new.shape)
+                .collect();
         }
-        let partner = |from: &Value| new.inputs.chunks_exact(2).find(|pair| self.corresponds(from, &pair[1]));
-        old.inputs.chunks_exact(2).filter_map(|pair| Some((&pair[0], &partner(&pair[1])?[0]))).collect()
+        let partner = |from: &Value| {
+            new.inputs
+                .chunks_exact(2)
+                .find(|pair| self.corresponds(from, &pair[1]))
+        };
+        old.inputs
+            .chunks_exact(2)
+            .filter_map(|pair| Some((&pair[0], &partner(&pair[1])?[0])))
+            .collect()
     }
 
     /// Whether two nodes do the same to the same inputs.
@@ -100,7 +125,13 @@ impl Matching {
 
 /// For each depth, a hash of each node's shape and that many levels of its inputs.
 fn hashes(graph: &Graph) -> Vec<Vec<u64>> {
-    let mut levels = vec![graph.nodes.iter().map(|node| FxBuildHasher.hash_one(&node.shape)).collect::<Vec<_>>()];
+    let mut levels = vec![
+        graph
+            .nodes
+            .iter()
+            .map(|node| FxBuildHasher.hash_one(&node.shape))
+            .collect::<Vec<_>>(),
+    ];
     for depth in 0..DEEPEST {
         let hash_of = |(node, shape): (&Node, &u64)| {
             let values = node.inputs.iter().filter(|input| input.block().is_none());
@@ -129,7 +160,9 @@ fn unique_pairs<K: Hash + Eq>(
     let mut sides: FxHashMap<K, (Vec<usize>, Vec<usize>)> = FxHashMap::default();
     before.for_each(|(index, key)| sides.entry(key).or_default().0.push(index));
     after.for_each(|(index, key)| sides.entry(key).or_default().1.push(index));
-    let single = |(old, new): (Vec<usize>, Vec<usize>)| (old.len() == 1 && new.len() == 1).then(|| (old[0], new[0]));
+    let single = |(old, new): (Vec<usize>, Vec<usize>)| {
+        (old.len() == 1 && new.len() == 1).then(|| (old[0], new[0]))
+    };
     let mut pairs: Vec<_> = sides.into_values().filter_map(single).collect();
     pairs.sort_unstable();
     pairs
@@ -139,7 +172,9 @@ fn unique_pairs<K: Hash + Eq>(
 pub fn common_positions<T: Hash + Ord>(before: &[T], after: &[T]) -> Vec<(usize, usize)> {
     let runs = capture_diff_slices(Algorithm::Myers, before, after).into_iter();
     let equal = runs.filter(|run| matches!(run, DiffOp::Equal { .. }));
-    equal.flat_map(|run| run.old_range().zip(run.new_range())).collect()
+    equal
+        .flat_map(|run| run.old_range().zip(run.new_range()))
+        .collect()
 }
 
 struct Search<'a> {
@@ -154,11 +189,16 @@ impl Search<'_> {
     /// Terminators are left to follow their blocks.
     fn pair(&mut self, old: usize, new: usize) -> bool {
         let node = &self.before.nodes[old];
-        node.shape == self.after.nodes[new].shape && !node.instruction.is_terminator() && self.found.nodes.join(old, new)
+        node.shape == self.after.nodes[new].shape
+            && !node.instruction.is_terminator()
+            && self.found.nodes.join(old, new)
     }
 
     fn unique_at(&self, depth: usize) -> Vec<(usize, usize)> {
-        unique_pairs(self.old_hashes[depth].iter().enumerate(), self.new_hashes[depth].iter().enumerate())
+        unique_pairs(
+            self.old_hashes[depth].iter().enumerate(),
+            self.new_hashes[depth].iter().enumerate(),
+        )
     }
 
     fn pair_unique(&mut self, depth: usize) {
@@ -169,7 +209,11 @@ impl Search<'_> {
 
     fn pair_names(&mut self) {
         fn named(graph: &Graph) -> impl Iterator<Item = (usize, &str)> {
-            graph.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, node.own_name()?)))
+            graph
+                .nodes
+                .iter()
+                .enumerate()
+                .filter_map(|(index, node)| Some((index, node.own_name()?)))
         }
         for (old, new) in unique_pairs(named(self.before), named(self.after)) {
             self.pair(old, new);
@@ -178,16 +222,26 @@ impl Search<'_> {
 
     fn pair_blocks(&mut self) {
         if self.keeps_its_edges() {
-            (0..self.before.blocks.len()).for_each(|block| _ = self.found.blocks.join(block, block));
+            (0..self.before.blocks.len())
+                .for_each(|block| _ = self.found.blocks.join(block, block));
         } else if !self.before.blocks.is_empty() && !self.after.blocks.is_empty() {
             self.found.blocks.join(0, 0);
             self.pair_blocks_by_votes();
             self.pair_neighbouring_blocks();
         }
         for (old, new) in self.found.blocks.pairs() {
-            let Some((old, new)) = self.before.terminator(old).zip(self.after.terminator(new)) else { continue };
+            let Some((old, new)) = self.before.terminator(old).zip(self.after.terminator(new))
+            else {
+                continue;
+            };
             let (was, is) = (&self.before.nodes[old], &self.after.nodes[new]);
-            if was.shape == is.shape || was.instruction.result().or(is.instruction.result()).is_none() {
+            if was.shape == is.shape
+                || was
+                    .instruction
+                    .result()
+                    .or(is.instruction.result())
+                    .is_none()
+            {
                 self.found.nodes.join(old, new);
             }
         }
@@ -196,7 +250,9 @@ impl Search<'_> {
     fn keeps_its_edges(&self) -> bool {
         let edges = |graph: &Graph| {
             let mut successors = graph.control.successors.clone();
-            successors.iter_mut().for_each(|targets| targets.sort_unstable());
+            successors
+                .iter_mut()
+                .for_each(|targets| targets.sort_unstable());
             successors
         };
         edges(self.before) == edges(self.after)
@@ -205,7 +261,10 @@ impl Search<'_> {
     fn pair_blocks_by_votes(&mut self) {
         let (before, after) = (self.before, self.after);
         let mut votes: FxHashMap<(usize, usize), usize> = FxHashMap::default();
-        let terminators = self.unique_at(2).into_iter().filter(|&(old, _)| before.nodes[old].instruction.is_terminator());
+        let terminators = self
+            .unique_at(2)
+            .into_iter()
+            .filter(|&(old, _)| before.nodes[old].instruction.is_terminator());
         for (old, new) in self.found.nodes.pairs().into_iter().chain(terminators) {
             let (was, is) = (&before.nodes[old], &after.nodes[new]);
             // Other instructions are often hoisted or sunk.
@@ -215,7 +274,12 @@ impl Search<'_> {
             }
         }
         fn labels(graph: &Graph) -> impl Iterator<Item = (usize, &str)> {
-            graph.blocks.iter().map(|block| &*block.label).enumerate().filter(|(_, label)| !is_numbered(label))
+            graph
+                .blocks
+                .iter()
+                .map(|block| &*block.label)
+                .enumerate()
+                .filter(|(_, label)| !is_numbered(label))
         }
         for pair in unique_pairs(labels(before), labels(after)) {
             *votes.entry(pair).or_default() += 8;
@@ -232,13 +296,28 @@ impl Search<'_> {
         let (before, after) = (&self.before.control, &self.after.control);
         let mut pending = self.found.blocks.pairs();
         while let Some((old, new)) = pending.pop() {
-            let neighbours = [(&before.successors[old], &after.successors[new]), (&before.predecessors[old], &after.predecessors[new])];
+            let neighbours = [
+                (&before.successors[old], &after.successors[new]),
+                (&before.predecessors[old], &after.predecessors[new]),
+            ];
             for (were, are) in neighbours {
                 let blocks = &mut self.found.blocks;
-                let were: Vec<usize> = were.iter().copied().filter(|&b| blocks.forward[b].is_none()).collect();
-                let are: Vec<usize> = are.iter().copied().filter(|&b| blocks.backward[b].is_none()).collect();
+                let were: Vec<usize> = were
+                    .iter()
+                    .copied()
+                    .filter(|&b| blocks.forward[b].is_none())
+                    .collect();
+                let are: Vec<usize> = are
+                    .iter()
+                    .copied()
+                    .filter(|&b| blocks.backward[b].is_none())
+                    .collect();
                 if were.len() == are.len() {
-                    pending.extend(were.into_iter().zip(are).filter(|&(old, new)| blocks.join(old, new)));
+                    pending.extend(
+                        were.into_iter()
+                            .zip(are)
+                            .filter(|&(old, new)| blocks.join(old, new)),
+                    );
                 }
             }
         }
@@ -250,10 +329,21 @@ impl Search<'_> {
             // Stack slots all look alike, so at first only their users can tell them apart.
             let ready = |node: &Node| depth == 0 || node.opcode() != "alloca";
             let were = self.before.blocks[old].nodes.clone();
-            let were: Vec<usize> = were.filter(|&n| nodes.forward[n].is_none() && ready(&self.before.nodes[n])).collect();
-            let are: Vec<usize> = self.after.blocks[new].nodes.clone().filter(|&n| nodes.backward[n].is_none()).collect();
-            let keys = |nodes: &[usize], hashes: &[u64]| nodes.iter().map(|&n| hashes[n]).collect::<Vec<_>>();
-            for (old, new) in common_positions(&keys(&were, &self.old_hashes[depth]), &keys(&are, &self.new_hashes[depth])) {
+            let were: Vec<usize> = were
+                .filter(|&n| nodes.forward[n].is_none() && ready(&self.before.nodes[n]))
+                .collect();
+            let are: Vec<usize> = self.after.blocks[new]
+                .nodes
+                .clone()
+                .filter(|&n| nodes.backward[n].is_none())
+                .collect();
+            let keys = |nodes: &[usize], hashes: &[u64]| {
+                nodes.iter().map(|&n| hashes[n]).collect::<Vec<_>>()
+            };
+            for (old, new) in common_positions(
+                &keys(&were, &self.old_hashes[depth]),
+                &keys(&are, &self.new_hashes[depth]),
+            ) {
                 self.pair(were[old], are[new]);
             }
         }
@@ -263,9 +353,16 @@ impl Search<'_> {
         let (before, after) = (self.before, self.after);
         let mut pending = self.found.nodes.pairs();
         while let Some((old, new)) = pending.pop() {
-            for (was, is) in self.found.input_pairs(&before.nodes[old], &after.nodes[new]) {
+            for (was, is) in self
+                .found
+                .input_pairs(&before.nodes[old], &after.nodes[new])
+            {
                 for (was, is) in [(was, is), (before.behind_copy(was), after.behind_copy(is))] {
-                    pending.extend(was.node().zip(is.node()).filter(|&(old, new)| self.pair(old, new)));
+                    pending.extend(
+                        was.node()
+                            .zip(is.node())
+                            .filter(|&(old, new)| self.pair(old, new)),
+                    );
                 }
             }
         }
@@ -275,12 +372,28 @@ impl Search<'_> {
     fn pair_equal_computations(&mut self) {
         const MOST_USERS: usize = 32;
         let (before, after) = (self.before, self.after);
-        for (old, node) in before.nodes.iter().enumerate().filter(|(_, node)| !node.has_effect) {
-            let Some(input) = node.input_nodes().find_map(|input| self.found.nodes.forward[input]) else { continue };
-            let is_alike = |&&new: &&usize| {
-                self.found.nodes.backward[new].is_none() && self.found.computes_alike(node, &after.nodes[new])
+        for (old, node) in before
+            .nodes
+            .iter()
+            .enumerate()
+            .filter(|(_, node)| !node.has_effect)
+        {
+            let Some(input) = node
+                .input_nodes()
+                .find_map(|input| self.found.nodes.forward[input])
+            else {
+                continue;
             };
-            if let Some(&new) = after.nodes[input].users.iter().take(MOST_USERS).find(is_alike) {
+            let is_alike = |&&new: &&usize| {
+                self.found.nodes.backward[new].is_none()
+                    && self.found.computes_alike(node, &after.nodes[new])
+            };
+            if let Some(&new) = after.nodes[input]
+                .users
+                .iter()
+                .take(MOST_USERS)
+                .find(is_alike)
+            {
                 self.pair(old, new);
             }
         }
@@ -293,7 +406,8 @@ impl Search<'_> {
         while let Some((old, new)) = pending.pop() {
             let (was, is) = (&before.nodes[old], &after.nodes[new]);
             let moved = self.found.blocks.forward[was.block] != Some(is.block);
-            let differs = !self.found.computes_alike(was, is) || (moved && was.qualifiers != is.qualifiers);
+            let differs =
+                !self.found.computes_alike(was, is) || (moved && was.qualifiers != is.qualifiers);
             let is_paired = self.found.nodes.forward[old] == Some(new);
             let is_doubtful = if was.instruction.is_phi() && moved {
                 true
@@ -303,14 +417,20 @@ impl Search<'_> {
             if is_paired && is_doubtful {
                 self.found.nodes.part(old, new);
                 let neighbours = was.input_nodes().chain(was.users.iter().copied());
-                pending.extend(neighbours.filter_map(|node| Some((node, self.found.nodes.forward[node]?))));
+                pending.extend(
+                    neighbours.filter_map(|node| Some((node, self.found.nodes.forward[node]?))),
+                );
             }
         }
     }
 
     fn keeps_a_user(&self, was: &Node, new: usize) -> bool {
-        let mut users = was.users.iter().filter_map(|&user| self.found.nodes.forward[user]);
-        let is_it = |input: &Value| [input, self.after.behind_copy(input)].contains(&&Value::Node(new));
+        let mut users = was
+            .users
+            .iter()
+            .filter_map(|&user| self.found.nodes.forward[user]);
+        let is_it =
+            |input: &Value| [input, self.after.behind_copy(input)].contains(&&Value::Node(new));
         users.any(|user| self.after.nodes[user].inputs.iter().any(is_it))
     }
 }

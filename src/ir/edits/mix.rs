@@ -30,18 +30,42 @@ impl<'a> Mix<'a> {
         let mut block_sides = vec![Side::Before; delta.blocks.len()];
         let mut header = Side::Before;
         for group in made {
-            group.units.iter().for_each(|&unit| unit_sides[unit] = Side::After);
-            group.blocks.iter().for_each(|&block| block_sides[block] = Side::After);
+            group
+                .units
+                .iter()
+                .for_each(|&unit| unit_sides[unit] = Side::After);
+            group
+                .blocks
+                .iter()
+                .for_each(|&block| block_sides[block] = Side::After);
             header = if group.header { Side::After } else { header };
         }
-        let sides = delta.units.iter().zip(unit_sides).map(|(unit, side)| unit.versions.on(side).map(|_| side));
-        let order = if block_sides.contains(&Side::After) { Side::After } else { Side::Before };
-        let mut mix = Self { delta, header, order, sides: sides.collect(), blocks: Vec::new() };
+        let sides = delta
+            .units
+            .iter()
+            .zip(unit_sides)
+            .map(|(unit, side)| unit.versions.on(side).map(|_| side));
+        let order = if block_sides.contains(&Side::After) {
+            Side::After
+        } else {
+            Side::Before
+        };
+        let mut mix = Self {
+            delta,
+            header,
+            order,
+            sides: sides.collect(),
+            blocks: Vec::new(),
+        };
         mix.keep_what_is_used();
         let units_in = |block: usize| {
             let places = delta.places[block].iter();
-            let used = places.filter(|place| mix.sides[place.unit].is_some_and(|side| place.only.is_none_or(|only| only == side)));
-            delta.blocks[block].on(block_sides[block]).map(|_| used.map(|place| place.unit).collect())
+            let used = places.filter(|place| {
+                mix.sides[place.unit].is_some_and(|side| place.only.is_none_or(|only| only == side))
+            });
+            delta.blocks[block]
+                .on(block_sides[block])
+                .map(|_| used.map(|place| place.unit).collect())
         };
         mix.blocks = (0..delta.blocks.len()).map(units_in).collect();
         mix
@@ -52,8 +76,13 @@ impl<'a> Mix<'a> {
     fn keep_what_is_used(&mut self) {
         let mut pending: Vec<usize> = (0..self.sides.len()).collect();
         while let Some(unit) = pending.pop() {
-            let Some((side, node)) = self.version(unit) else { continue };
-            for input in node.input_nodes().map(|input| self.delta.unit_of(side, input)) {
+            let Some((side, node)) = self.version(unit) else {
+                continue;
+            };
+            for input in node
+                .input_nodes()
+                .map(|input| self.delta.unit_of(side, input))
+            {
                 if self.sides[input].is_none() {
                     self.sides[input] = Some(side);
                     pending.push(input);
@@ -70,20 +99,36 @@ impl<'a> Mix<'a> {
     /// The rules of LLVM's verifier that mixing can break: whole blocks, a phi input for each edge,
     /// and definitions that dominate their uses.
     pub fn check(&self) -> Result<(), Flaw> {
-        let control = Control::new((0..self.blocks.len()).map(|block| self.successors(block)).collect::<Result<_, _>>()?);
+        let control = Control::new(
+            (0..self.blocks.len())
+                .map(|block| self.successors(block))
+                .collect::<Result<_, _>>()?,
+        );
         let mut positions = vec![None; self.sides.len()];
         let placed = || {
             let blocks = self.blocks.iter().enumerate();
-            blocks.flat_map(|(block, units)| units.iter().flatten().enumerate().map(move |(at, &unit)| (unit, (block, at))))
+            blocks.flat_map(|(block, units)| {
+                units
+                    .iter()
+                    .flatten()
+                    .enumerate()
+                    .map(move |(at, &unit)| (unit, (block, at)))
+            })
         };
         placed().for_each(|(unit, position)| positions[unit] = Some(position));
         let reaches = |input: usize, (block, at): (usize, usize)| {
             positions[input].is_some_and(|(home, place)| {
-                if home == block { place < at || !control.is_reachable(block) } else { control.dominates(home, block) }
+                if home == block {
+                    place < at || !control.is_reachable(block)
+                } else {
+                    control.dominates(home, block)
+                }
             })
         };
         for (unit, position) in placed() {
-            let Some((side, node)) = self.version(unit) else { continue };
+            let Some((side, node)) = self.version(unit) else {
+                continue;
+            };
             let shared = |value: &Value| self.delta.shared(side, value);
             let mut uses: Vec<(usize, (usize, usize))> = Vec::new();
             if node.instruction.is_phi() {
@@ -91,33 +136,63 @@ impl<'a> Mix<'a> {
                 for pair in node.inputs.chunks_exact(2) {
                     let source = shared(&pair[1]).block();
                     sources.extend(source);
-                    uses.extend(shared(&pair[0]).node().zip(source.map(|block| (block, usize::MAX))));
+                    uses.extend(
+                        shared(&pair[0])
+                            .node()
+                            .zip(source.map(|block| (block, usize::MAX))),
+                    );
                 }
                 sources.sort_unstable();
                 if sources != control.predecessors[position.0] {
-                    return Err(Flaw { units: vec![unit], blocks: vec![position.0] });
+                    return Err(Flaw {
+                        units: vec![unit],
+                        blocks: vec![position.0],
+                    });
                 }
             } else {
-                uses.extend(node.input_nodes().map(|input| (self.delta.unit_of(side, input), position)));
+                uses.extend(
+                    node.input_nodes()
+                        .map(|input| (self.delta.unit_of(side, input), position)),
+                );
             }
             if let Some(&(input, _)) = uses.iter().find(|&&(input, at)| !reaches(input, at)) {
-                return Err(Flaw { units: vec![unit, input], blocks: Vec::new() });
+                return Err(Flaw {
+                    units: vec![unit, input],
+                    blocks: Vec::new(),
+                });
             }
         }
         Ok(())
     }
 
     fn successors(&self, block: usize) -> Result<Vec<usize>, Flaw> {
-        let Some(units) = &self.blocks[block] else { return Ok(Vec::new()) };
+        let Some(units) = &self.blocks[block] else {
+            return Ok(Vec::new());
+        };
         let versions = units.iter().rev().filter_map(|&unit| self.version(unit));
-        let ends: Vec<_> = versions.take_while(|(_, node)| node.instruction.is_terminator()).collect();
+        let ends: Vec<_> = versions
+            .take_while(|(_, node)| node.instruction.is_terminator())
+            .collect();
         let [(side, end)] = ends[..] else {
             let places = self.delta.places[block].iter().rev().take(2);
-            return Err(Flaw { units: places.map(|place| place.unit).collect(), blocks: vec![block] });
+            return Err(Flaw {
+                units: places.map(|place| place.unit).collect(),
+                blocks: vec![block],
+            });
         };
-        let targets: Vec<usize> = end.inputs.iter().filter_map(|input| self.delta.shared(side, input).block()).collect();
-        match targets.iter().find(|&&target| self.blocks[target].is_none()) {
-            Some(&missing) => Err(Flaw { units: Vec::new(), blocks: vec![block, missing] }),
+        let targets: Vec<usize> = end
+            .inputs
+            .iter()
+            .filter_map(|input| self.delta.shared(side, input).block())
+            .collect();
+        match targets
+            .iter()
+            .find(|&&target| self.blocks[target].is_none())
+        {
+            Some(&missing) => Err(Flaw {
+                units: Vec::new(),
+                blocks: vec![block, missing],
+            }),
             None => Ok(targets),
         }
     }
@@ -127,10 +202,20 @@ impl<'a> Mix<'a> {
         let names = Names::for_mixing(self.delta, self.header);
         let mut text = self.delta.graph(self.header).header.clone();
         for block in self.delta.block_order(self.order) {
-            let Some(units) = &self.blocks[block] else { continue };
+            let Some(units) = &self.blocks[block] else {
+                continue;
+            };
             text.extend([&names.label(block), "\n"]);
-            for (unit, (side, node)) in units.iter().filter_map(|&unit| Some((unit, self.version(unit)?))) {
-                text.extend(["  ", &names.line(unit, side, node), node.instruction.attachment_text(), "\n"]);
+            for (unit, (side, node)) in units
+                .iter()
+                .filter_map(|&unit| Some((unit, self.version(unit)?)))
+            {
+                text.extend([
+                    "  ",
+                    &names.line(unit, side, node),
+                    node.instruction.attachment_text(),
+                    "\n",
+                ]);
             }
         }
         text + "}\n"

@@ -27,7 +27,8 @@ impl<'a> Names<'a> {
         let mut names = Self::new(delta, Side::Before);
         for unit in 0..delta.before.nodes.len() {
             let name = delta.any_node(unit).instruction.result();
-            name.into_iter().for_each(|name| names.give(Value::Node(unit), name.to_owned()));
+            name.into_iter()
+                .for_each(|name| names.give(Value::Node(unit), name.to_owned()));
         }
         for (index, block) in delta.before.blocks.iter().enumerate() {
             names.give(Value::Block(index), block.label.clone());
@@ -39,7 +40,13 @@ impl<'a> Names<'a> {
 
     fn new(delta: &'a Delta, header: Side) -> Self {
         let parameters = &delta.graph(header).parameters;
-        Self { delta, parameters, given: FxHashMap::default(), taken: parameters.iter().cloned().collect(), invented: 0 }
+        Self {
+            delta,
+            parameters,
+            given: FxHashMap::default(),
+            taken: parameters.iter().cloned().collect(),
+            invented: 0,
+        }
     }
 
     fn give(&mut self, value: Value, name: String) {
@@ -53,20 +60,34 @@ impl<'a> Names<'a> {
         let mut bequeath = |old: usize, heir: usize| {
             let heir = delta.unit_of(Side::After, heir);
             let name = delta.any_node(old).instruction.result().unwrap_or_default();
-            let fits = delta.any_node(heir).own_name().is_none_or(|own| own == name);
+            let fits = delta
+                .any_node(heir)
+                .own_name()
+                .is_none_or(|own| own == name);
             let is_gone = delta.units[old].versions.after.is_none();
-            if fits && is_gone && !self.given.contains_key(&Value::Node(heir)) && bequeathed.insert(old) {
+            if fits
+                && is_gone
+                && !self.given.contains_key(&Value::Node(heir))
+                && bequeathed.insert(old)
+            {
                 self.given.insert(Value::Node(heir), name.to_owned());
             }
         };
         for &unit in shown {
-            match (delta.node(Side::Before, unit), delta.node(Side::After, unit)) {
+            match (
+                delta.node(Side::Before, unit),
+                delta.node(Side::After, unit),
+            ) {
                 (Some(was), Some(is)) => {
                     let pairs = delta.matching.input_pairs(was, is).into_iter();
-                    pairs.filter_map(|(old, new)| old.node().zip(new.node())).for_each(|(old, new)| bequeath(old, new));
+                    pairs
+                        .filter_map(|(old, new)| old.node().zip(new.node()))
+                        .for_each(|(old, new)| bequeath(old, new));
                 }
                 (Some(was), None) => {
-                    let namesake = was.own_name().and_then(|name| delta.after.value_named(name).node());
+                    let namesake = was
+                        .own_name()
+                        .and_then(|name| delta.after.value_named(name).node());
                     namesake.into_iter().for_each(|new| bequeath(unit, new));
                 }
                 _ => {}
@@ -76,11 +97,23 @@ impl<'a> Names<'a> {
 
     fn name_all(&mut self, units: impl Iterator<Item = usize>, stem: &str) {
         let delta = self.delta;
-        let values = units.filter_map(|unit| Some((Value::Node(unit), delta.any_node(unit).instruction.result()?)));
-        let labels = delta.blocks.iter().enumerate().filter_map(|(index, versions)| {
-            let side = versions.only().unwrap_or(Side::Before);
-            Some((Value::Block(index), &*delta.graph(side).blocks[versions.on(side)?].label))
+        let values = units.filter_map(|unit| {
+            Some((
+                Value::Node(unit),
+                delta.any_node(unit).instruction.result()?,
+            ))
         });
+        let labels = delta
+            .blocks
+            .iter()
+            .enumerate()
+            .filter_map(|(index, versions)| {
+                let side = versions.only().unwrap_or(Side::Before);
+                Some((
+                    Value::Block(index),
+                    &*delta.graph(side).blocks[versions.on(side)?].label,
+                ))
+            });
         for (value, own) in values.chain(labels) {
             if self.given.contains_key(&value) {
                 continue;
@@ -96,7 +129,11 @@ impl<'a> Names<'a> {
 
     fn of(&self, value: &Value) -> String {
         let name = match value {
-            Value::Parameter(index) => self.parameters.get(*index).or(self.delta.after.parameters.get(*index)),
+            Value::Parameter(index) => {
+                self.parameters
+                    .get(*index)
+                    .or(self.delta.after.parameters.get(*index))
+            }
             Value::Constant(text) => Some(text),
             _ => self.given.get(value),
         };

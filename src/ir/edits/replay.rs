@@ -34,8 +34,11 @@ pub struct Replay {
 impl Replay {
     /// The two modules must be in one dialect of IR.
     pub fn between(before: &Module, after: &Module, symbol: &str) -> Result<Self> {
-        let refuse = |why: &str| Error::input(format!("the edits of {symbol} cannot be replayed: {why}"));
-        let old = before.function(symbol).ok_or_else(|| refuse("the IR does not define it"))?;
+        let refuse =
+            |why: &str| Error::input(format!("the edits of {symbol} cannot be replayed: {why}"));
+        let old = before
+            .function(symbol)
+            .ok_or_else(|| refuse("the IR does not define it"))?;
         let (host, new) = before.prepared_for(after, symbol)?;
         if takes_address_of_numbered_block(before, old.symbol()) {
             return Err(refuse("a table holds the addresses of its unnamed blocks"));
@@ -45,9 +48,18 @@ impl Replay {
             return Err(refuse("its signature changed"));
         }
         let groups = merge_inseparable(with_needs(&delta, split(&delta)));
-        let describe = |group: &Group| Edit { summary: name(&delta, group).sentence, needs: group.needs.clone() };
+        let describe = |group: &Group| Edit {
+            summary: name(&delta, group).sentence,
+            needs: group.needs.clone(),
+        };
         let edits = groups.iter().map(describe).collect();
-        Ok(Self { host, symbol: old.symbol().to_owned(), delta, groups, edits })
+        Ok(Self {
+            host,
+            symbol: old.symbol().to_owned(),
+            delta,
+            groups,
+            edits,
+        })
     }
 
     pub fn edits(&self) -> &[Edit] {
@@ -61,32 +73,50 @@ impl Replay {
 
     /// All edits but these and those that need them.
     pub fn without(&self, edits: &[usize]) -> Vec<usize> {
-        let stands = |edit: &usize| !closure(&self.groups, &[*edit]).iter().any(|needed| edits.contains(needed));
+        let stands = |edit: &usize| {
+            !closure(&self.groups, &[*edit])
+                .iter()
+                .any(|needed| edits.contains(needed))
+        };
         (0..self.groups.len()).filter(stands).collect()
     }
 
     /// The whole module with these edits and all that they need, unless that cannot be valid IR.
     pub fn apply(&self, edits: &[usize]) -> Option<String> {
-        let mix = Mix::new(&self.delta, self.closure(edits).into_iter().map(|edit| &self.groups[edit]));
+        let mix = Mix::new(
+            &self.delta,
+            self.closure(edits)
+                .into_iter()
+                .map(|edit| &self.groups[edit]),
+        );
         mix.check().ok()?;
         Some(self.host.text_with(&self.symbol, &mix.text()))
     }
 
     /// The lines that these edits change, and what they do in words.
     pub fn show(&self, edits: &[usize]) -> Change {
-        show(&self.delta, &edits.iter().filter_map(|&edit| self.groups.get(edit)).collect::<Vec<_>>())
+        show(
+            &self.delta,
+            &edits
+                .iter()
+                .filter_map(|&edit| self.groups.get(edit))
+                .collect::<Vec<_>>(),
+        )
     }
 }
 
 /// A mix renames numbered blocks, which only the function itself may then refer to.
 fn takes_address_of_numbered_block(module: &Module, symbol: &str) -> bool {
-    module.lines().filter(|line| line.contains("blockaddress(")).any(|line| {
-        let tokens: Vec<_> = lexer::tokens(line).collect();
-        tokens.windows(3).any(|three| {
-            let is_ours = three[0].kind == Kind::Global && unescape(three[0].name()) == symbol;
-            is_ours && three[2].kind == Kind::Local && three[2].name().parse::<u32>().is_ok()
+    module
+        .lines()
+        .filter(|line| line.contains("blockaddress("))
+        .any(|line| {
+            let tokens: Vec<_> = lexer::tokens(line).collect();
+            tokens.windows(3).any(|three| {
+                let is_ours = three[0].kind == Kind::Global && unescape(three[0].name()) == symbol;
+                is_ours && three[2].kind == Kind::Local && three[2].name().parse::<u32>().is_ok()
+            })
         })
-    })
 }
 
 fn closure(groups: &[Group], edits: &[usize]) -> BTreeSet<usize> {
@@ -109,8 +139,12 @@ fn with_needs(delta: &Delta, mut groups: Vec<Group>) -> Vec<Group> {
     for edit in 0..groups.len() {
         while !groups[edit].units.iter().all(keeps_the_graph) {
             let made = closure(&groups, &[edit]);
-            let Err(flaw) = Mix::new(delta, made.iter().map(|&edit| &groups[edit])).check() else { break };
-            let Some(helpers) = helpers(&groups, &made, &flaw) else { break };
+            let Err(flaw) = Mix::new(delta, made.iter().map(|&edit| &groups[edit])).check() else {
+                break;
+            };
+            let Some(helpers) = helpers(&groups, &made, &flaw) else {
+                break;
+            };
             groups[edit].needs.extend(helpers);
         }
     }
@@ -121,20 +155,34 @@ fn with_needs(delta: &Delta, mut groups: Vec<Group>) -> Vec<Group> {
 fn helpers(groups: &[Group], made: &BTreeSet<usize>, flaw: &Flaw) -> Option<Vec<usize>> {
     let at_units = |group: &Group| flaw.units.iter().any(|unit| group.units.contains(unit));
     let at_blocks = |group: &Group| flaw.blocks.iter().any(|block| group.blocks.contains(block));
-    let circles: [&dyn Fn(&Group) -> bool; 4] = [&at_units, &at_blocks, &|group| !group.blocks.is_empty(), &|_| true];
+    let circles: [&dyn Fn(&Group) -> bool; 4] = [
+        &at_units,
+        &at_blocks,
+        &|group| !group.blocks.is_empty(),
+        &|_| true,
+    ];
     let within = |circle: &dyn Fn(&Group) -> bool| -> Vec<usize> {
-        (0..groups.len()).filter(|edit| !made.contains(edit) && circle(&groups[*edit])).collect()
+        (0..groups.len())
+            .filter(|edit| !made.contains(edit) && circle(&groups[*edit]))
+            .collect()
     };
-    circles.into_iter().map(within).find(|found| !found.is_empty())
+    circles
+        .into_iter()
+        .map(within)
+        .find(|found| !found.is_empty())
 }
 
 /// Makes one edit of those that need each other.
 fn merge_inseparable(groups: Vec<Group>) -> Vec<Group> {
-    let closures: Vec<_> = (0..groups.len()).map(|edit| closure(&groups, &[edit])).collect();
+    let closures: Vec<_> = (0..groups.len())
+        .map(|edit| closure(&groups, &[edit]))
+        .collect();
     let mut merged_index: Vec<usize> = Vec::new();
     let mut merged: Vec<Group> = Vec::new();
     for (edit, needed) in closures.iter().enumerate() {
-        let earlier = needed.range(..edit).find(|&&other| closures[other].contains(&edit));
+        let earlier = needed
+            .range(..edit)
+            .find(|&&other| closures[other].contains(&edit));
         merged_index.push(earlier.map_or(merged.len(), |&other| merged_index[other]));
         merged.extend(earlier.is_none().then(Group::default));
     }
@@ -143,7 +191,13 @@ fn merge_inseparable(groups: Vec<Group>) -> Vec<Group> {
         into.units.extend(group.units);
         into.blocks.extend(group.blocks);
         into.header |= group.header;
-        into.needs.extend(group.needs.iter().map(|&need| merged_index[need]).filter(|&need| need != index));
+        into.needs.extend(
+            group
+                .needs
+                .iter()
+                .map(|&need| merged_index[need])
+                .filter(|&need| need != index),
+        );
         into.needs.sort_unstable();
         into.needs.dedup();
     }

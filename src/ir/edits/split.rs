@@ -20,7 +20,12 @@ pub struct Group {
 
 pub fn split(delta: &Delta) -> Vec<Group> {
     let size = delta.units.len() + 2 * delta.blocks.len();
-    let mut links = Links { delta, sets: UnionFind::new(size), touched: vec![false; size], tests: Vec::new() };
+    let mut links = Links {
+        delta,
+        sets: UnionFind::new(size),
+        touched: vec![false; size],
+        tests: Vec::new(),
+    };
     for (index, unit) in delta.units.iter().enumerate() {
         links.touched[index] = unit.changed() || unit.rehinted;
     }
@@ -33,8 +38,13 @@ pub fn split(delta: &Delta) -> Vec<Group> {
     links.join_hints();
     let needs = links.settle_exit_tests();
     let mut groups = links.into_groups(&needs);
-    if delta.before.attributes != delta.after.attributes || delta.before.signature != delta.after.signature {
-        groups.push(Group { header: true, ..Group::default() });
+    if delta.before.attributes != delta.after.attributes
+        || delta.before.signature != delta.after.signature
+    {
+        groups.push(Group {
+            header: true,
+            ..Group::default()
+        });
     }
     groups
 }
@@ -65,9 +75,16 @@ impl Links<'_> {
     /// An edge that comes or goes ties its two ends, and a block that comes or goes all its edges.
     fn join_edges(&mut self) {
         for (block, versions) in self.delta.blocks.iter().enumerate() {
-            let [were, are] = [Side::Before, Side::After].map(|side| self.delta.successors(side, block));
-            let count = |targets: &[usize], target| targets.partition_point(|&t| t <= target) - targets.partition_point(|&t| t < target);
-            for &target in were.iter().chain(&are).filter(|&&t| count(&were, t) != count(&are, t)) {
+            let [were, are] =
+                [Side::Before, Side::After].map(|side| self.delta.successors(side, block));
+            let count = |targets: &[usize], target| {
+                targets.partition_point(|&t| t <= target) - targets.partition_point(|&t| t < target)
+            };
+            for &target in were
+                .iter()
+                .chain(&are)
+                .filter(|&&t| count(&were, t) != count(&are, t))
+            {
                 self.join(self.way_out(block), self.way_in(target));
             }
             if versions.only().is_some() {
@@ -83,7 +100,9 @@ impl Links<'_> {
             let comes_or_goes = delta.units[unit].versions.only().is_some();
             let follows_edges = comes_or_goes || delta.units[unit].rewritten;
             let instruction = &node.instruction;
-            let way = if delta.blocks[block].only().is_some() || (follows_edges && (instruction.is_phi() || instruction.is_exception_pad())) {
+            let way = if delta.blocks[block].only().is_some()
+                || (follows_edges && (instruction.is_phi() || instruction.is_exception_pad()))
+            {
                 self.way_in(block)
             } else if instruction.is_terminator() || (node.has_effect && comes_or_goes) {
                 self.way_out(block)
@@ -119,15 +138,24 @@ impl Links<'_> {
 
     fn is_exit_test(&self, side: Side, node: &Node) -> bool {
         let graph = self.delta.graph(side);
-        let leaves = |user: &Node| user.instruction.true_successor().is_some() && graph.exits_loop(user.block);
-        node.instruction.predicate().is_some() && node.users.iter().any(|&user| leaves(&graph.nodes[user]))
+        let leaves = |user: &Node| {
+            user.instruction.true_successor().is_some() && graph.exits_loop(user.block)
+        };
+        node.instruction.predicate().is_some()
+            && node.users.iter().any(|&user| leaves(&graph.nodes[user]))
     }
 
     /// Whether a unit is a loop's phi or the next value of one.
     fn is_counter(&self, side: Side, unit: usize) -> bool {
         let graph = self.delta.graph(side);
-        let is_next = |node: &Node| node.users.iter().any(|&user| graph.is_carried(&graph.nodes[user]));
-        self.delta.node(side, unit).is_some_and(|node| graph.is_carried(node) || is_next(node))
+        let is_next = |node: &Node| {
+            node.users
+                .iter()
+                .any(|&user| graph.is_carried(&graph.nodes[user]))
+        };
+        self.delta
+            .node(side, unit)
+            .is_some_and(|node| graph.is_carried(node) || is_next(node))
     }
 
     /// A rewritten instruction computes what it did if some user was left as it was. Otherwise
@@ -135,20 +163,32 @@ impl Links<'_> {
     fn may_have_another_value(&self, unit: usize) -> bool {
         let units = &self.delta.units;
         let node = self.delta.any_node(unit);
-        let is_untouched = |&user: &usize| units[user].versions.after.is_some() && !units[user].rewritten;
+        let is_untouched =
+            |&user: &usize| units[user].versions.after.is_some() && !units[user].rewritten;
         units[unit].rewritten && !node.users.iter().any(is_untouched)
     }
 
     /// A flag such as `nsw` is dropped when a new user could not bear the poison.
     fn lost_a_flag(&self, unit: usize) -> bool {
-        let versions = self.delta.node(Side::Before, unit).zip(self.delta.node(Side::After, unit));
-        versions.filter(|_| self.delta.units[unit].requalified).is_some_and(|(was, is)| {
-            was.instruction.flags().iter().any(|flag| !is.instruction.flags().contains(flag))
-        })
+        let versions = self
+            .delta
+            .node(Side::Before, unit)
+            .zip(self.delta.node(Side::After, unit));
+        versions
+            .filter(|_| self.delta.units[unit].requalified)
+            .is_some_and(|(was, is)| {
+                was.instruction
+                    .flags()
+                    .iter()
+                    .any(|flag| !is.instruction.flags().contains(flag))
+            })
     }
 
     fn route(&self, unit: usize) -> Vec<usize> {
-        self.delta.nodes(unit).map(|(side, node)| self.delta.block_of(side, node.block)).collect()
+        self.delta
+            .nodes(unit)
+            .map(|(side, node)| self.delta.block_of(side, node.block))
+            .collect()
     }
 
     /// Memory ties what no value does. In one block, the effects that come and go stand for each
@@ -158,14 +198,23 @@ impl Links<'_> {
         let mut accesses: FxHashMap<Value, (bool, Vec<usize>)> = FxHashMap::default();
         for (block, places) in delta.places.iter().enumerate() {
             let (mut effects, mut reordered) = (Vec::new(), Vec::new());
-            for (unit, side) in places.iter().filter_map(|place| Some((place.unit, place.only?))) {
-                let Some(node) = delta.node(side, unit) else { continue };
+            for (unit, side) in places
+                .iter()
+                .filter_map(|place| Some((place.unit, place.only?)))
+            {
+                let Some(node) = delta.node(side, unit) else {
+                    continue;
+                };
                 if delta.units[unit].moved && self.route(unit) == [block, block] {
                     reordered.push(unit);
                 } else if node.has_effect {
                     effects.push(unit);
                 }
-                if let Some(pointer) = node.instruction.pointer().filter(|_| node.opcode() != "getelementptr") {
+                if let Some(pointer) = node
+                    .instruction
+                    .pointer()
+                    .filter(|_| node.opcode() != "getelementptr")
+                {
                     let address = delta.shared(side, &delta.graph(side).value_named(pointer));
                     let (stored, units) = accesses.entry(address).or_default();
                     *stored |= node.instruction.stored_value().is_some();
@@ -182,12 +231,16 @@ impl Links<'_> {
 
     fn join_hints(&mut self) {
         let units = &self.delta.units;
-        let rehinted: Vec<usize> = (0..units.len()).filter(|&u| units[u].rehinted && !units[u].changed()).collect();
+        let rehinted: Vec<usize> = (0..units.len())
+            .filter(|&u| units[u].rehinted && !units[u].changed())
+            .collect();
         self.join_all(&rehinted);
     }
 
     fn join_all(&mut self, units: &[usize]) {
-        units.windows(2).for_each(|pair| self.join(pair[0], pair[1]));
+        units
+            .windows(2)
+            .for_each(|pair| self.join(pair[0], pair[1]));
     }
 
     /// A counter that came or went for an exit test alone belongs to it. One that serves others
@@ -198,10 +251,15 @@ impl Links<'_> {
             let own = delta.units[unit];
             own.changed() && (own.versions.only().is_none() || delta.any_node(unit).has_effect)
         };
-        let anchored: FxHashSet<usize> = (0..delta.units.len()).filter(is_anchor).map(|u| self.sets.find(u)).collect();
+        let anchored: FxHashSet<usize> = (0..delta.units.len())
+            .filter(is_anchor)
+            .map(|u| self.sets.find(u))
+            .collect();
         let tests = std::mem::take(&mut self.tests).into_iter();
-        let (mut shared, own): (Vec<_>, Vec<_>) = tests.partition(|&(_, counter)| anchored.contains(&self.sets.find(counter)));
-        own.into_iter().for_each(|(test, counter)| self.join(test, counter));
+        let (mut shared, own): (Vec<_>, Vec<_>) =
+            tests.partition(|&(_, counter)| anchored.contains(&self.sets.find(counter)));
+        own.into_iter()
+            .for_each(|(test, counter)| self.join(test, counter));
         shared.retain(|&(_, counter)| delta.units[counter].versions.before.is_none());
         shared
     }
@@ -210,7 +268,9 @@ impl Links<'_> {
         let mut groups: Vec<Group> = Vec::new();
         let mut index_of = FxHashMap::default();
         for element in (0..self.touched.len()).filter(|&element| self.touched[element]) {
-            let index = *index_of.entry(self.sets.find(element)).or_insert(groups.len());
+            let index = *index_of
+                .entry(self.sets.find(element))
+                .or_insert(groups.len());
             groups.resize_with(groups.len().max(index + 1), Group::default);
             match element.checked_sub(self.delta.units.len()) {
                 None => groups[index].units.push(element),
@@ -219,7 +279,9 @@ impl Links<'_> {
         }
         for &(test, counter) in needs {
             let [test, counter] = [test, counter].map(|unit| index_of[&self.sets.find(unit)]);
-            groups[test].needs.extend((test != counter).then_some(counter));
+            groups[test]
+                .needs
+                .extend((test != counter).then_some(counter));
         }
         groups
     }

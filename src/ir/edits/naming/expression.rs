@@ -12,37 +12,67 @@ const DEEPEST: usize = 4;
 pub(super) fn folded(facts: &Facts) -> Option<Name> {
     let only_swaps = |&(was, is): &(&Node, &Node)| {
         let mut swapped = was.inputs.iter().zip(is.inputs.iter().rev());
-        was.inputs.len() == 2 && swapped.all(|(old, new)| facts.delta.matching.corresponds(old, new))
+        was.inputs.len() == 2
+            && swapped.all(|(old, new)| facts.delta.matching.corresponds(old, new))
     };
     let rewritten = || operations(facts.rewritten.iter().map(|(was, _)| *was));
-    let [old, new] = [Side::Before, Side::After].map(|side| operations(facts.own(side).iter().copied()));
+    let [old, new] =
+        [Side::Before, Side::After].map(|side| operations(facts.own(side).iter().copied()));
     let sentence = match (old.is_empty(), new.is_empty()) {
         (true, true) if facts.rewritten.is_empty() => return None,
         (true, true) if facts.rewritten.iter().all(only_swaps) => {
-            return Some(Name::new("operands swapped", format!("the operands of {} were swapped", rewritten())));
+            return Some(Name::new(
+                "operands swapped",
+                format!("the operands of {} were swapped", rewritten()),
+            ));
         }
         (true, true) => format!("{} got other operands", rewritten()),
         (true, false) => format!("{new} added"),
         (false, true) => format!("{old} folded away"),
         (false, false) => format!("{old} became {new}"),
     };
-    Some(Name::new("expression rewritten", rewriting(facts).unwrap_or(sentence)))
+    Some(Name::new(
+        "expression rewritten",
+        rewriting(facts).unwrap_or(sentence),
+    ))
 }
 
 /// Such as "fpext(uitofp x to float) became uitofp x to double", if the edit is that simple.
 pub(super) fn rewriting(facts: &Facts) -> Option<String> {
     let delta = facts.delta;
     let replacements = facts.replacements();
-    let is_own = |side, value: &Value| value.node().is_some_and(|node| delta.units[delta.unit_of(side, node)].versions.only().is_some());
+    let is_own = |side, value: &Value| {
+        value.node().is_some_and(|node| {
+            delta.units[delta.unit_of(side, node)]
+                .versions
+                .only()
+                .is_some()
+        })
+    };
     let first = replacements.first()?;
-    let mut writer = Writer { facts, letters: Vec::new(), written: 0 };
-    let replaces_one_value = replacements.iter().all(|other| (other.old, other.new) == (first.old, first.new));
+    let mut writer = Writer {
+        facts,
+        letters: Vec::new(),
+        written: 0,
+    };
+    let replaces_one_value = replacements
+        .iter()
+        .all(|other| (other.old, other.new) == (first.old, first.new));
     let (old, new) = if replaces_one_value && is_own(Side::Before, first.old) {
-        (writer.value(Side::Before, first.old, 0), writer.value(Side::After, first.new, 0))
+        (
+            writer.value(Side::Before, first.old, 0),
+            writer.value(Side::After, first.new, 0),
+        )
     } else {
         // The user's own change is a part of the fold: start from the last one.
-        let &(was, is) = facts.rewritten.iter().max_by_key(|(was, _)| (!was.instruction.is_phi(), was.block))?;
-        (writer.node(Side::Before, was, 0), writer.node(Side::After, is, 0))
+        let &(was, is) = facts
+            .rewritten
+            .iter()
+            .max_by_key(|(was, _)| (!was.instruction.is_phi(), was.block))?;
+        (
+            writer.node(Side::Before, was, 0),
+            writer.node(Side::After, is, 0),
+        )
     };
     let sentence = format!("{old} became {new}");
     let is_whole = writer.written >= facts.removed.len() + facts.added.len();
@@ -63,17 +93,29 @@ impl Writer<'_> {
         let shared = delta.shared(side, value);
         let is_rewritten = |unit: usize| {
             let own = delta.units[unit];
-            (own.versions.only().is_some() || own.rewritten) && self.facts.group.units.contains(&unit)
+            (own.versions.only().is_some() || own.rewritten)
+                && self.facts.group.units.contains(&unit)
         };
         if let Value::Constant(text) = value {
             return constant(text);
         }
-        if let Some(node) = shared.node().filter(|&unit| depth < DEEPEST && is_rewritten(unit)).and_then(|unit| delta.node(side, unit)) {
+        if let Some(node) = shared
+            .node()
+            .filter(|&unit| depth < DEEPEST && is_rewritten(unit))
+            .and_then(|unit| delta.node(side, unit))
+        {
             return self.node(side, node, depth);
         }
-        let position = self.letters.iter().position(|known| *known == shared).unwrap_or(self.letters.len());
-        self.letters.extend((position == self.letters.len()).then_some(shared));
-        "xyzwuvabcd".get(position..=position).map_or_else(|| format!("x{position}"), str::to_owned)
+        let position = self
+            .letters
+            .iter()
+            .position(|known| *known == shared)
+            .unwrap_or(self.letters.len());
+        self.letters
+            .extend((position == self.letters.len()).then_some(shared));
+        "xyzwuvabcd"
+            .get(position..=position)
+            .map_or_else(|| format!("x{position}"), str::to_owned)
     }
 
     fn node(&mut self, side: Side, node: &Node, depth: usize) -> String {
@@ -81,13 +123,33 @@ impl Writer<'_> {
         self.written += 1;
         let graph = self.facts.delta.graph(side);
         let instruction = &node.instruction;
-        let operands = instruction.operands().into_iter().filter(|operand| operand.type_name != "label");
-        let operands: Vec<String> =
-            operands.take(MOST_OPERANDS).map(|operand| self.value(side, &graph.value_named(operand.value), depth + 1)).collect();
-        let is_simple = |text: &str| !text.contains(' ') || (text.ends_with(')') && text.split('(').next().is_some_and(|head| !head.contains(' ') && !head.is_empty()));
-        let grouped = |text: &String| if is_simple(text) { text.clone() } else { format!("({text})") };
+        let operands = instruction
+            .operands()
+            .into_iter()
+            .filter(|operand| operand.type_name != "label");
+        let operands: Vec<String> = operands
+            .take(MOST_OPERANDS)
+            .map(|operand| self.value(side, &graph.value_named(operand.value), depth + 1))
+            .collect();
+        let is_simple = |text: &str| {
+            !text.contains(' ')
+                || (text.ends_with(')')
+                    && text
+                        .split('(')
+                        .next()
+                        .is_some_and(|head| !head.contains(' ') && !head.is_empty()))
+        };
+        let grouped = |text: &String| {
+            if is_simple(text) {
+                text.clone()
+            } else {
+                format!("({text})")
+            }
+        };
         match (&operands[..], infix(node)) {
-            ([left, right], Some(symbol)) => format!("{} {symbol} {}", grouped(left), grouped(right)),
+            ([left, right], Some(symbol)) => {
+                format!("{} {symbol} {}", grouped(left), grouped(right))
+            }
             ([only], _) if is_cast(node.opcode()) && !only.contains([' ', '(']) => {
                 format!("{} {only} to {}", node.opcode(), instruction.value_type())
             }
@@ -119,7 +181,10 @@ fn infix(node: &Node) -> Option<&str> {
 
 /// Floating-point constants as a person writes them: `1.0` for `1.000000e+00` and its hexadecimal.
 fn constant(text: &str) -> String {
-    let from_bits = text.strip_prefix("0x").and_then(|hex| u64::from_str_radix(hex, 16).ok()).map(f64::from_bits);
+    let from_bits = text
+        .strip_prefix("0x")
+        .and_then(|hex| u64::from_str_radix(hex, 16).ok())
+        .map(f64::from_bits);
     let number = from_bits.or_else(|| text.parse().ok().filter(|_| text.contains('.')));
     match number {
         Some(number) if f64::from(number as f32) == number => format!("{:?}", number as f32),

@@ -11,9 +11,15 @@ use crate::ir::vocabulary::{integer_bits, is_float_type};
 impl Facts<'_> {
     /// The loops of one side in which the edit changes edges.
     fn loops(&self, side: Side) -> Vec<&Loop> {
-        let blocks = self.group.blocks.iter().filter_map(|&block| self.delta.blocks[block].on(side));
+        let blocks = self
+            .group
+            .blocks
+            .iter()
+            .filter_map(|&block| self.delta.blocks[block].on(side));
         let loops = self.delta.graph(side).loops.iter();
-        loops.filter(|found| blocks.clone().any(|block| found.contains(block))).collect()
+        loops
+            .filter(|found| blocks.clone().any(|block| found.contains(block)))
+            .collect()
     }
 
     /// How many more loops there are after it, if it changes the edges of any.
@@ -30,7 +36,11 @@ impl Facts<'_> {
         for (side, sign) in [(Side::Before, -1), (Side::After, 1)] {
             let graph = self.delta.graph(side);
             for node in self.own(side).iter().filter(|node| does_work(node)) {
-                *(if graph.depth_of(node) > 0 { &mut growth.0 } else { &mut growth.1 }) += sign;
+                *(if graph.depth_of(node) > 0 {
+                    &mut growth.0
+                } else {
+                    &mut growth.1
+                }) += sign;
             }
         }
         growth
@@ -43,26 +53,58 @@ fn does_work(node: &Node) -> bool {
 
 /// The work in a loop, without its tests.
 fn size(graph: &Graph, found: &Loop) -> isize {
-    let nodes = found.blocks.iter().flat_map(|&block| &graph.nodes[graph.blocks[block].nodes.clone()]);
-    nodes.filter(|node| does_work(node) && node.instruction.predicate().is_none()).count() as isize
+    let nodes = found
+        .blocks
+        .iter()
+        .flat_map(|&block| &graph.nodes[graph.blocks[block].nodes.clone()]);
+    nodes
+        .filter(|node| does_work(node) && node.instruction.predicate().is_none())
+        .count() as isize
 }
 
 pub(super) fn vectorised(facts: &Facts) -> Option<Name> {
-    let in_loop = |side| facts.own(side).iter().copied().filter(move |node| facts.delta.graph(side).depth_of(node) > 0);
+    let in_loop = |side| {
+        facts
+            .own(side)
+            .iter()
+            .copied()
+            .filter(move |node| facts.delta.graph(side).depth_of(node) > 0)
+    };
     let has_vectors = |side| {
         let graph = facts.delta.graph(side);
-        widest_vector(graph.nodes.iter().filter(|node| facts.loops(side).iter().any(|found| found.contains(node.block))))
+        widest_vector(graph.nodes.iter().filter(|node| {
+            facts
+                .loops(side)
+                .iter()
+                .any(|found| found.contains(node.block))
+        }))
     };
     facts.group.blocks.first()?;
-    match (widest_vector(in_loop(Side::Before)), widest_vector(in_loop(Side::After))) {
+    match (
+        widest_vector(in_loop(Side::Before)),
+        widest_vector(in_loop(Side::After)),
+    ) {
         (None, Some(vector)) if facts.loops_gained() > 0 && has_vectors(Side::Before).is_none() => {
-            let vector_loop = facts.loops(Side::After).into_iter().any(|found| {
-                facts.delta.matching.blocks.backward[found.header].is_none()
-            });
-            vector_loop.then(|| Name::new("loop vectorised", format!("the loop was vectorised with {vector}")))
+            let vector_loop = facts
+                .loops(Side::After)
+                .into_iter()
+                .any(|found| facts.delta.matching.blocks.backward[found.header].is_none());
+            vector_loop.then(|| {
+                Name::new(
+                    "loop vectorised",
+                    format!("the loop was vectorised with {vector}"),
+                )
+            })
         }
-        (Some(vector), None) if has_vectors(Side::After).is_none() && facts.loops_gained() < 0 && facts.growth().1 <= 0 => {
-            Some(Name::new("vector loop removed", format!("the loop with {vector} is gone")))
+        (Some(vector), None)
+            if has_vectors(Side::After).is_none()
+                && facts.loops_gained() < 0
+                && facts.growth().1 <= 0 =>
+        {
+            Some(Name::new(
+                "vector loop removed",
+                format!("the loop with {vector} is gone"),
+            ))
         }
         _ => None,
     }
@@ -70,12 +112,26 @@ pub(super) fn vectorised(facts: &Facts) -> Option<Name> {
 
 pub(super) fn gone(facts: &Facts) -> Option<Name> {
     (facts.loops_gained() < 0).then_some(())?;
-    let smallest = facts.loops(Side::Before).into_iter().map(|found| size(&facts.delta.before, found)).min()?;
+    let smallest = facts
+        .loops(Side::Before)
+        .into_iter()
+        .map(|found| size(&facts.delta.before, found))
+        .min()?;
     let (inside, outside) = facts.growth();
-    let is_library = |node: &&&Node| matches!(operation(node), "memset" | "memcpy" | "memmove" | "strlen" | "ctpop" | "ctlz" | "cttz");
+    let is_library = |node: &&&Node| {
+        matches!(
+            operation(node),
+            "memset" | "memcpy" | "memmove" | "strlen" | "ctpop" | "ctlz" | "cttz"
+        )
+    };
     Some(match facts.added.iter().find(is_library) {
-        _ if inside + outside >= (smallest - 1).max(1) => Name::new("loop fully unrolled", "the loop was fully unrolled"),
-        Some(call) => Name::new("loop replaced", format!("the loop became {}", operation(call))),
+        _ if inside + outside >= (smallest - 1).max(1) => {
+            Name::new("loop fully unrolled", "the loop was fully unrolled")
+        }
+        Some(call) => Name::new(
+            "loop replaced",
+            format!("the loop became {}", operation(call)),
+        ),
         None => Name::new("loop removed", "the loop was removed"),
     })
 }
@@ -84,36 +140,70 @@ pub(super) fn rotated(facts: &Facts) -> Option<Name> {
     let tests_at_top = |side| {
         let graph = facts.delta.graph(side);
         let is_unrotated = |found: &&&Loop| {
-            let mut latches = graph.control.predecessors[found.header].iter().filter(|&&block| found.contains(block));
+            let mut latches = graph.control.predecessors[found.header]
+                .iter()
+                .filter(|&&block| found.contains(block));
             graph.exits_loop(found.header) && !latches.any(|&latch| graph.exits_loop(latch))
         };
         facts.loops(side).iter().filter(is_unrotated).count()
     };
     // Merging a latch into its loop's only other block also puts the test at the bottom.
-    let changes_code = facts.added.iter().chain(&facts.removed).any(|node| !node.instruction.is_terminator());
-    (facts.loops_gained() == 0 && changes_code && tests_at_top(Side::Before) > tests_at_top(Side::After))
-        .then(|| Name::new("loop rotated", "the loop was rotated, so that it tests at the bottom"))
+    let changes_code = facts
+        .added
+        .iter()
+        .chain(&facts.removed)
+        .any(|node| !node.instruction.is_terminator());
+    (facts.loops_gained() == 0
+        && changes_code
+        && tests_at_top(Side::Before) > tests_at_top(Side::After))
+    .then(|| {
+        Name::new(
+            "loop rotated",
+            "the loop was rotated, so that it tests at the bottom",
+        )
+    })
 }
 
 pub(super) fn copied(facts: &Facts) -> Option<Name> {
     let (before, after) = (&facts.delta.before, &facts.delta.after);
-    let original = facts.loops(Side::Before).into_iter().map(|found| size(before, found)).min()?.max(1);
-    let innermost = |found: &&Loop| found.blocks.iter().all(|&b| after.blocks[b].depth == after.blocks[found.header].depth);
-    let largest = facts.loops(Side::After).into_iter().filter(innermost).map(|found| size(after, found)).max()?;
+    let original = facts
+        .loops(Side::Before)
+        .into_iter()
+        .map(|found| size(before, found))
+        .min()?
+        .max(1);
+    let innermost = |found: &&Loop| {
+        found
+            .blocks
+            .iter()
+            .all(|&b| after.blocks[b].depth == after.blocks[found.header].depth)
+    };
+    let largest = facts
+        .loops(Side::After)
+        .into_iter()
+        .filter(innermost)
+        .map(|found| size(after, found))
+        .max()?;
     let (inside, outside) = facts.growth();
     if inside >= original - 1 && largest * 4 >= original * 7 {
         Some(Name::new("loop unrolled", "the loop was unrolled"))
     } else if facts.loops_gained() > 0 {
-        Some(Name::new("loop duplicated", "the loop was duplicated, with a test that picks a version"))
+        Some(Name::new(
+            "loop duplicated",
+            "the loop was duplicated, with a test that picks a version",
+        ))
     } else {
-        (original > 1 && outside >= original && inside <= 0).then(|| Name::new("loop peeled", "iterations were peeled off the loop"))
+        (original > 1 && outside >= original && inside <= 0)
+            .then(|| Name::new("loop peeled", "iterations were peeled off the loop"))
     }
 }
 
 /// The branches that could leave a loop, before and after.
 fn exits<'a>(facts: &Facts<'a>) -> impl Iterator<Item = (&'a Node, &'a Node)> {
     let before = &facts.delta.before;
-    facts.rewritten.iter().copied().filter(|(was, _)| was.instruction.true_successor().is_some() && before.exits_loop(was.block))
+    facts.rewritten.iter().copied().filter(|(was, _)| {
+        was.instruction.true_successor().is_some() && before.exits_loop(was.block)
+    })
 }
 
 pub(super) fn exit_eliminated(facts: &Facts) -> Option<Name> {
@@ -124,22 +214,36 @@ pub(super) fn exit_eliminated(facts: &Facts) -> Option<Name> {
             "false" => is.instruction.true_successor()?,
             _ => return None,
         };
-        let stays = after.value_named(not_taken).block().zip(after.loop_of(is.block)).is_some_and(|(block, found)| found.contains(block));
+        let stays = after
+            .value_named(not_taken)
+            .block()
+            .zip(after.loop_of(is.block))
+            .is_some_and(|(block, found)| found.contains(block));
         let how = if stays { "always" } else { "never" };
-        Some(Name::new("loop exit eliminated", format!("a loop exit was eliminated: it is {how} taken")))
+        Some(Name::new(
+            "loop exit eliminated",
+            format!("a loop exit was eliminated: it is {how} taken"),
+        ))
     })
 }
 
 pub(super) fn counter_retyped(facts: &Facts) -> Option<Name> {
-    let types = |side| facts.carried(side).into_iter().map(|node| node.instruction.value_type());
+    let types = |side| {
+        facts
+            .carried(side)
+            .into_iter()
+            .map(|node| node.instruction.value_type())
+    };
     types(Side::Before).find_map(|old| {
         types(Side::After).find_map(|new| match (integer_bits(old), integer_bits(new)?) {
-            (None, _) if is_float_type(old) => {
-                Some(Name::new("float counter made integer", format!("the {old} counter became an {new} one")))
-            }
-            (Some(narrow), wide) if narrow < wide => {
-                Some(Name::new("counter widened", format!("the counter was widened from {old} to {new}")))
-            }
+            (None, _) if is_float_type(old) => Some(Name::new(
+                "float counter made integer",
+                format!("the {old} counter became an {new} one"),
+            )),
+            (Some(narrow), wide) if narrow < wide => Some(Name::new(
+                "counter widened",
+                format!("the counter was widened from {old} to {new}"),
+            )),
             _ => None,
         })
     })
@@ -149,27 +253,60 @@ pub(super) fn counter_retyped(facts: &Facts) -> Option<Name> {
 fn exit_tests<'a>(facts: &Facts<'a>) -> Vec<(&'a Node, &'a Node)> {
     let (before, after) = (&facts.delta.before, &facts.delta.after);
     let replaced = exits(facts).filter_map(|(was, is)| {
-        before.node_named(was.instruction.condition()?).zip(after.node_named(is.instruction.condition()?))
+        before
+            .node_named(was.instruction.condition()?)
+            .zip(after.node_named(is.instruction.condition()?))
     });
     let decides_exit = |node: &Node| {
-        node.users.iter().map(|&user| &before.nodes[user]).any(|user| user.opcode() == "br" && before.exits_loop(user.block))
+        node.users
+            .iter()
+            .map(|&user| &before.nodes[user])
+            .any(|user| user.opcode() == "br" && before.exits_loop(user.block))
     };
-    let rewritten = facts.rewritten.iter().copied().filter(|(was, _)| decides_exit(was));
-    replaced.chain(rewritten).filter(|(was, is)| was.instruction.predicate().and(is.instruction.predicate()).is_some()).collect()
+    let rewritten = facts
+        .rewritten
+        .iter()
+        .copied()
+        .filter(|(was, _)| decides_exit(was));
+    replaced
+        .chain(rewritten)
+        .filter(|(was, is)| {
+            was.instruction
+                .predicate()
+                .and(is.instruction.predicate())
+                .is_some()
+        })
+        .collect()
 }
 
 pub(super) fn exit_test_changed(facts: &Facts) -> Option<Name> {
     let &(was, is) = exit_tests(facts).first()?;
     let delta = facts.delta;
-    let is_local = |side: Side| facts.own(side).iter().filter(|node| delta.graph(side).depth_of(node) > 0).count() <= 4;
+    let is_local = |side: Side| {
+        facts
+            .own(side)
+            .iter()
+            .filter(|node| delta.graph(side).depth_of(node) > 0)
+            .count()
+            <= 4
+    };
     (is_local(Side::Before) && is_local(Side::After)).then_some(())?;
     let (old, new) = (was.instruction.predicate()?, is.instruction.predicate()?);
-    let same_inputs = was.inputs.iter().zip(&is.inputs).all(|(old, new)| delta.matching.corresponds(old, new));
+    let same_inputs = was
+        .inputs
+        .iter()
+        .zip(&is.inputs)
+        .all(|(old, new)| delta.matching.corresponds(old, new));
     let lost_extension = facts.count(Side::Before, "zext") + facts.count(Side::Before, "sext") > 0;
     let is_equality = matches!(new, "eq" | "ne");
     let (kind, verb) = match () {
-        () if same_inputs || (lost_extension && !is_equality) => ("exit condition canonicalised", "the exit condition was canonicalised"),
-        () if is_equality || delta.after.depth_of(is) == 0 => ("exit test replaced", "the exit test was replaced"),
+        () if same_inputs || (lost_extension && !is_equality) => (
+            "exit condition canonicalised",
+            "the exit condition was canonicalised",
+        ),
+        () if is_equality || delta.after.depth_of(is) == 0 => {
+            ("exit test replaced", "the exit test was replaced")
+        }
         () => return None,
     };
     let detail = match rewriting(facts) {
@@ -177,18 +314,33 @@ pub(super) fn exit_test_changed(facts: &Facts) -> Option<Name> {
         _ => format!("{} {old} became {} {new}", was.opcode(), is.opcode()),
     };
     let flags = qualifier_changes(&facts.requalified).map(|flags| format!(", with {flags}"));
-    Some(Name::new(kind, format!("{verb}: {detail}{}", flags.unwrap_or_default())))
+    Some(Name::new(
+        kind,
+        format!("{verb}: {detail}{}", flags.unwrap_or_default()),
+    ))
 }
 
 pub(super) fn exit_value_rewritten(facts: &Facts) -> Option<Name> {
     let (before, after) = (&facts.delta.before, &facts.delta.after);
     let is_rewritten = facts.replacements().iter().any(|found| {
-        let Some(old) = before.behind_copy(found.old).node() else { return false };
-        let Some(home) = before.loop_of(before.nodes[old].block) else { return false };
-        let new_depth = after.behind_copy(found.new).node().map_or(0, |new| after.depth_of(&after.nodes[new]));
+        let Some(old) = before.behind_copy(found.old).node() else {
+            return false;
+        };
+        let Some(home) = before.loop_of(before.nodes[old].block) else {
+            return false;
+        };
+        let new_depth = after
+            .behind_copy(found.new)
+            .node()
+            .map_or(0, |new| after.depth_of(&after.nodes[new]));
         !home.contains(found.user.block) && new_depth < before.blocks[home.header].depth
     });
-    is_rewritten.then(|| Name::new("exit value rewritten", "an exit value was rewritten: what the loop ends with is computed outside it"))
+    is_rewritten.then(|| {
+        Name::new(
+            "exit value rewritten",
+            "an exit value was rewritten: what the loop ends with is computed outside it",
+        )
+    })
 }
 
 pub(super) fn counters_changed(facts: &Facts) -> Option<Name> {
@@ -197,12 +349,24 @@ pub(super) fn counters_changed(facts: &Facts) -> Option<Name> {
     let variables = |nodes: &[&Node]| counted(nodes.len(), "loop-carried value");
     Some(match (old.len(), new.len()) {
         (0, 0) => return None,
-        (_, 0) => Name::new("loop-carried value removed", format!("{} removed", variables(&old))),
+        (_, 0) => Name::new(
+            "loop-carried value removed",
+            format!("{} removed", variables(&old)),
+        ),
         _ if steps_addresses => Name::new(
             "addresses strength-reduced",
-            format!("addresses were strength-reduced: they now step by {}", counted(new.len(), "induction variable")),
+            format!(
+                "addresses were strength-reduced: they now step by {}",
+                counted(new.len(), "induction variable")
+            ),
         ),
-        (0, _) => Name::new("loop-carried value added", format!("{} added", variables(&new))),
-        _ => Name::new("loop-carried values replaced", format!("{} became {}", variables(&old), variables(&new))),
+        (0, _) => Name::new(
+            "loop-carried value added",
+            format!("{} added", variables(&new)),
+        ),
+        _ => Name::new(
+            "loop-carried values replaced",
+            format!("{} became {}", variables(&old), variables(&new)),
+        ),
     })
 }

@@ -22,7 +22,11 @@ pub struct Name {
 
 impl Name {
     fn new(kind: &str, sentence: impl Into<String>) -> Self {
-        Self { kind: kind.to_owned(), sentence: sentence.into(), weight: 0 }
+        Self {
+            kind: kind.to_owned(),
+            sentence: sentence.into(),
+            weight: 0,
+        }
     }
 
     fn plain(kind: &str) -> Self {
@@ -80,20 +84,39 @@ const RULES: &[Rule] = &[
 
 pub fn name(delta: &Delta, group: &Group) -> Name {
     let facts = Facts::of(delta, group);
-    let found = RULES.iter().enumerate().find_map(|(rank, rule)| Some((rank, rule(&facts)?)));
+    let found = RULES
+        .iter()
+        .enumerate()
+        .find_map(|(rank, rule)| Some((rank, rule(&facts)?)));
     let (rank, name) = found.unwrap_or((RULES.len(), Name::plain("hints in metadata changed")));
-    Name { weight: RULES.len() - rank, ..name }
+    Name {
+        weight: RULES.len() - rank,
+        ..name
+    }
 }
 
 impl<'a> Facts<'a> {
     fn of(delta: &'a Delta, group: &'a Group) -> Self {
-        let mut facts = Self { delta, group, removed: vec![], added: vec![], rewritten: vec![], requalified: vec![], moved: vec![] };
+        let mut facts = Self {
+            delta,
+            group,
+            removed: vec![],
+            added: vec![],
+            rewritten: vec![],
+            requalified: vec![],
+            moved: vec![],
+        };
         for &index in &group.units {
             let unit = delta.units[index];
-            match (delta.node(Side::Before, index), delta.node(Side::After, index)) {
+            match (
+                delta.node(Side::Before, index),
+                delta.node(Side::After, index),
+            ) {
                 (Some(was), Some(is)) => {
                     facts.rewritten.extend(unit.rewritten.then_some((was, is)));
-                    facts.requalified.extend(unit.requalified.then_some((was, is)));
+                    facts
+                        .requalified
+                        .extend(unit.requalified.then_some((was, is)));
                     facts.moved.extend(unit.moved.then_some((was, is)));
                 }
                 (was, is) => {
@@ -109,7 +132,8 @@ impl<'a> Facts<'a> {
         let matching = &self.delta.matching;
         let of_user = |&(user, is): &(&'a Node, &'a Node)| {
             let pairs = matching.input_pairs(user, is).into_iter();
-            let changed = pairs.filter(|(old, new)| old.block().is_none() && !matching.corresponds(old, new));
+            let changed =
+                pairs.filter(|(old, new)| old.block().is_none() && !matching.corresponds(old, new));
             changed.map(move |(old, new)| Replacement { user, old, new })
         };
         self.rewritten.iter().flat_map(of_user).collect()
@@ -117,26 +141,50 @@ impl<'a> Facts<'a> {
 
     /// The nodes that go or come on one side.
     fn own(&self, side: Side) -> &[&'a Node] {
-        if side == Side::Before { &self.removed } else { &self.added }
+        if side == Side::Before {
+            &self.removed
+        } else {
+            &self.added
+        }
     }
 
     /// How many of those have this opcode.
     fn count(&self, side: Side, opcode: &str) -> usize {
-        self.own(side).iter().filter(|node| node.opcode() == opcode).count()
+        self.own(side)
+            .iter()
+            .filter(|node| node.opcode() == opcode)
+            .count()
     }
 
     /// Those that are phis which carry a value round a loop.
     fn carried(&self, side: Side) -> Vec<&'a Node> {
-        self.own(side).iter().copied().filter(|node| self.delta.graph(side).is_carried(node)).collect()
+        self.own(side)
+            .iter()
+            .copied()
+            .filter(|node| self.delta.graph(side).is_carried(node))
+            .collect()
     }
 }
 
 /// The opcode, or for a call what is called: `sqrt` for `@llvm.sqrt.f64`.
 fn operation(node: &Node) -> &str {
-    let Some(callee) = node.instruction.callee().and_then(|callee| callee.strip_prefix('@')) else { return node.opcode() };
-    let Some(intrinsic) = callee.strip_prefix("llvm.") else { return callee.trim_matches('"') };
-    let is_type = |part: &str| part.starts_with(['i', 'f', 'v', 'p']) && part[1..].starts_with(|c: char| c.is_ascii_digit());
-    let types = intrinsic.match_indices('.').find(|(at, _)| is_type(&intrinsic[at + 1..]));
+    let Some(callee) = node
+        .instruction
+        .callee()
+        .and_then(|callee| callee.strip_prefix('@'))
+    else {
+        return node.opcode();
+    };
+    let Some(intrinsic) = callee.strip_prefix("llvm.") else {
+        return callee.trim_matches('"');
+    };
+    let is_type = |part: &str| {
+        part.starts_with(['i', 'f', 'v', 'p'])
+            && part[1..].starts_with(|c: char| c.is_ascii_digit())
+    };
+    let types = intrinsic
+        .match_indices('.')
+        .find(|(at, _)| is_type(&intrinsic[at + 1..]));
     &intrinsic[..types.map_or(intrinsic.len(), |(at, _)| at)]
 }
 
@@ -149,7 +197,13 @@ fn operations<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> String {
 pub(in crate::ir) fn tally<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     const MOST: usize = 4;
     let counts = super::change::by_frequency(words);
-    let counted = |&(word, count): &(&str, usize)| if count == 1 { word.to_owned() } else { format!("{count} {word}") };
+    let counted = |&(word, count): &(&str, usize)| {
+        if count == 1 {
+            word.to_owned()
+        } else {
+            format!("{count} {word}")
+        }
+    };
     let mut parts: Vec<String> = counts.iter().take(MOST).map(counted).collect();
     parts.extend((counts.len() > MOST).then(|| "more".to_owned()));
     listed(&parts)

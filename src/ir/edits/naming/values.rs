@@ -7,65 +7,130 @@ use crate::ir::graph::Node;
 
 /// The vector type with the most lanes among those that some nodes work on.
 pub(super) fn widest_vector<'a>(nodes: impl Iterator<Item = &'a Node>) -> Option<&'a str> {
-    let lanes = |name: &'a str| Some((name.strip_prefix('<')?.split_once(" x ")?.0.parse::<u32>().ok()?, name));
+    let lanes = |name: &'a str| {
+        Some((
+            name.strip_prefix('<')?
+                .split_once(" x ")?
+                .0
+                .parse::<u32>()
+                .ok()?,
+            name,
+        ))
+    };
     let real = nodes.filter(|node| !matches!(node.opcode(), "shufflevector" | "insertelement"));
-    real.filter_map(|node| lanes(node.instruction.value_type())).min_by_key(|(lanes, _)| std::cmp::Reverse(*lanes)).map(|(_, name)| name)
+    real.filter_map(|node| lanes(node.instruction.value_type()))
+        .min_by_key(|(lanes, _)| std::cmp::Reverse(*lanes))
+        .map(|(_, name)| name)
 }
 
 pub(super) fn slots_promoted(facts: &Facts) -> Option<Name> {
     let slots = facts.count(Side::Before, "alloca");
-    let accesses = [facts.count(Side::Before, "load"), facts.count(Side::Before, "store")];
+    let accesses = [
+        facts.count(Side::Before, "load"),
+        facts.count(Side::Before, "store"),
+    ];
     (slots > 0).then_some(())?;
     Some(match facts.count(Side::After, "alloca") {
         0 => Name::new(
             "allocas removed",
-            format!("{} removed, with {} and {}", counted(slots, "alloca"), counted(accesses[0], "load"), counted(accesses[1], "store")),
+            format!(
+                "{} removed, with {} and {}",
+                counted(slots, "alloca"),
+                counted(accesses[0], "load"),
+                counted(accesses[1], "store")
+            ),
         ),
-        parts => Name::new("allocas split", format!("{} became {}", counted(slots, "alloca"), counted(parts, "alloca"))),
+        parts => Name::new(
+            "allocas split",
+            format!(
+                "{} became {}",
+                counted(slots, "alloca"),
+                counted(parts, "alloca")
+            ),
+        ),
     })
 }
 
 pub(super) fn packed(facts: &Facts) -> Option<Name> {
-    let [old, new] = [Side::Before, Side::After].map(|side| widest_vector(facts.own(side).iter().copied()));
-    let scalars = |side| operations(facts.own(side).iter().copied().filter(|node| node.opcode() != "getelementptr"));
+    let [old, new] =
+        [Side::Before, Side::After].map(|side| widest_vector(facts.own(side).iter().copied()));
+    let scalars = |side| {
+        operations(
+            facts
+                .own(side)
+                .iter()
+                .copied()
+                .filter(|node| node.opcode() != "getelementptr"),
+        )
+    };
     let is_several = |side| facts.own(side).len() >= 2;
     match (old, new) {
-        (None, Some(vector)) if is_several(Side::Before) => {
-            Some(Name::new("scalars vectorised", format!("{} were vectorised as {vector}", scalars(Side::Before))))
-        }
-        (Some(vector), None) if is_several(Side::After) => {
-            Some(Name::new("vectors scalarised", format!("work on {vector} became {}", scalars(Side::After))))
-        }
+        (None, Some(vector)) if is_several(Side::Before) => Some(Name::new(
+            "scalars vectorised",
+            format!("{} were vectorised as {vector}", scalars(Side::Before)),
+        )),
+        (Some(vector), None) if is_several(Side::After) => Some(Name::new(
+            "vectors scalarised",
+            format!("work on {vector} became {}", scalars(Side::After)),
+        )),
         _ => None,
     }
 }
 
 pub(super) fn memory_promoted(facts: &Facts) -> Option<Name> {
     let depth = |side| {
-        let moved = facts.moved.iter().map(|&(was, is)| if side == Side::Before { was } else { is });
-        let stores = facts.own(side).iter().copied().chain(moved).filter(|node| node.opcode() == "store");
-        stores.map(|node| facts.delta.graph(side).depth_of(node)).max()
+        let moved = facts
+            .moved
+            .iter()
+            .map(|&(was, is)| if side == Side::Before { was } else { is });
+        let stores = facts
+            .own(side)
+            .iter()
+            .copied()
+            .chain(moved)
+            .filter(|node| node.opcode() == "store");
+        stores
+            .map(|node| facts.delta.graph(side).depth_of(node))
+            .max()
     };
-    (depth(Side::After)? < depth(Side::Before)?)
-        .then(|| Name::new("store moved out of the loop", "a value in memory is kept in a register, and stored after the loop"))
+    (depth(Side::After)? < depth(Side::Before)?).then(|| {
+        Name::new(
+            "store moved out of the loop",
+            "a value in memory is kept in a register, and stored after the loop",
+        )
+    })
 }
 
 pub(super) fn load_carried(facts: &Facts) -> Option<Name> {
     let (before, after) = (&facts.delta.before, &facts.delta.after);
-    let carries = |node: Option<usize>| node.is_some_and(|node| after.is_carried(&after.nodes[node]));
-    let loads = |node: Option<usize>| node.is_some_and(|node| before.nodes[node].opcode() == "load");
-    let is_carried = facts.replacements().iter().any(|found| loads(found.old.node()) && carries(found.new.node()));
+    let carries =
+        |node: Option<usize>| node.is_some_and(|node| after.is_carried(&after.nodes[node]));
+    let loads =
+        |node: Option<usize>| node.is_some_and(|node| before.nodes[node].opcode() == "load");
+    let is_carried = facts
+        .replacements()
+        .iter()
+        .any(|found| loads(found.old.node()) && carries(found.new.node()));
     is_carried.then(|| {
-        Name::new("load carried over from the previous iteration", "a load was replaced by a value carried over from the previous iteration")
+        Name::new(
+            "load carried over from the previous iteration",
+            "a load was replaced by a value carried over from the previous iteration",
+        )
     })
 }
 
 /// The phis with one input that mark where values leave a loop.
 pub(super) fn copies(facts: &Facts) -> Option<Name> {
-    let are_copies = |nodes: &[&Node]| nodes.iter().all(|node| node.instruction.is_phi() && node.inputs.len() == 2);
+    let are_copies = |nodes: &[&Node]| {
+        nodes
+            .iter()
+            .all(|node| node.instruction.is_phi() && node.inputs.len() == 2)
+    };
     match (&facts.removed[..], &facts.added[..]) {
         ([], [_, ..]) if are_copies(&facts.added) => Some(Name::plain("phi added at a loop exit")),
-        ([_, ..], []) if are_copies(&facts.removed) => Some(Name::plain("phi with one input removed")),
+        ([_, ..], []) if are_copies(&facts.removed) => {
+            Some(Name::plain("phi with one input removed"))
+        }
         _ => None,
     }
 }
@@ -74,14 +139,23 @@ pub(super) fn moved(facts: &Facts) -> Option<Name> {
     let delta = facts.delta;
     let &(was, is) = facts.moved.first()?;
     let is_real = |node: &&&Node| !node.instruction.is_phi();
-    (facts.removed.iter().chain(&facts.added).filter(is_real).count() < facts.moved.len()).then_some(())?;
+    (facts
+        .removed
+        .iter()
+        .chain(&facts.added)
+        .filter(is_real)
+        .count()
+        < facts.moved.len())
+    .then_some(())?;
     let (old_depth, new_depth) = (delta.before.depth_of(was), delta.after.depth_of(is));
     let home = delta.matching.blocks.forward[was.block];
     let control = &delta.after.control;
     let goes_up = home.is_some_and(|home| control.dominates(is.block, home));
     let passes_loop = home.is_some_and(|home| {
         delta.after.loops.iter().any(|found| {
-            !found.contains(home) && control.dominates(home, found.header) && control.dominates(found.header, is.block)
+            !found.contains(home)
+                && control.dominates(home, found.header)
+                && control.dominates(found.header, is.block)
         })
     });
     let how = match () {
@@ -94,7 +168,10 @@ pub(super) fn moved(facts: &Facts) -> Option<Name> {
         () => "sunk to a later block",
     };
     let what = operations(facts.moved.iter().map(|(was, _)| *was));
-    Some(Name::new(&format!("instructions {how}"), format!("{what} {how}")))
+    Some(Name::new(
+        &format!("instructions {how}"),
+        format!("{what} {how}"),
+    ))
 }
 
 pub(super) fn only_removed(facts: &Facts) -> Option<Name> {
@@ -103,16 +180,26 @@ pub(super) fn only_removed(facts: &Facts) -> Option<Name> {
     let after = &facts.delta.after;
     let is_repeat = |found: &super::Replacement| {
         let nodes = found.old.node().zip(found.new.node());
-        nodes.is_some_and(|(old, new)| facts.delta.before.nodes[old].shape == after.nodes[new].shape)
+        nodes
+            .is_some_and(|(old, new)| facts.delta.before.nodes[old].shape == after.nodes[new].shape)
     };
     let replacements = facts.replacements();
     match () {
-        () if facts.count(Side::Before, "store") > 0 => Some(Name::new("store removed", format!("{what} removed"))),
-        () if facts.rewritten.is_empty() => Some(Name::new("dead code removed", format!("unused {what} removed"))),
-        () if facts.count(Side::Before, "load") > 0 => Some(Name::new("load removed", format!("{what} removed: the value was known"))),
-        () if !replacements.is_empty() && replacements.iter().all(is_repeat) => {
-            Some(Name::new("repeated computation removed", format!("repeated {what} removed")))
+        () if facts.count(Side::Before, "store") > 0 => {
+            Some(Name::new("store removed", format!("{what} removed")))
         }
+        () if facts.rewritten.is_empty() => Some(Name::new(
+            "dead code removed",
+            format!("unused {what} removed"),
+        )),
+        () if facts.count(Side::Before, "load") > 0 => Some(Name::new(
+            "load removed",
+            format!("{what} removed: the value was known"),
+        )),
+        () if !replacements.is_empty() && replacements.iter().all(is_repeat) => Some(Name::new(
+            "repeated computation removed",
+            format!("repeated {what} removed"),
+        )),
         () => None,
     }
 }
@@ -123,7 +210,11 @@ pub(in crate::ir::edits) fn qualifier_changes(pairs: &[(&Node, &Node)]) -> Optio
     let mut parts: Vec<String> = Vec::new();
     for (was, is) in pairs {
         for (from, to, how) in [(was, is, "dropped from"), (is, was, "added to")] {
-            let own: Vec<&String> = from.qualifiers.iter().filter(|word| !to.qualifiers.contains(word)).collect();
+            let own: Vec<&String> = from
+                .qualifiers
+                .iter()
+                .filter(|word| !to.qualifiers.contains(word))
+                .collect();
             let part = format!("{} {how} {}", listed(&own), operation(was));
             if !own.is_empty() && !parts.contains(&part) && parts.len() < MOST {
                 parts.push(part);
@@ -135,10 +226,17 @@ pub(in crate::ir::edits) fn qualifier_changes(pairs: &[(&Node, &Node)]) -> Optio
 
 pub(super) fn requalified(facts: &Facts) -> Option<Name> {
     let (was, is) = facts.requalified.first()?;
-    let kind = match was.instruction.flags().len().cmp(&is.instruction.flags().len()) {
+    let kind = match was
+        .instruction
+        .flags()
+        .len()
+        .cmp(&is.instruction.flags().len())
+    {
         std::cmp::Ordering::Less => "flags added",
         std::cmp::Ordering::Greater => "flags dropped",
-        std::cmp::Ordering::Equal if was.instruction.callee().is_some() => "attributes of a call changed",
+        std::cmp::Ordering::Equal if was.instruction.callee().is_some() => {
+            "attributes of a call changed"
+        }
         std::cmp::Ordering::Equal => "flags or alignment changed",
     };
     Some(Name::new(kind, qualifier_changes(&facts.requalified)?))
@@ -147,11 +245,28 @@ pub(super) fn requalified(facts: &Facts) -> Option<Name> {
 pub(super) fn attributes_changed(facts: &Facts) -> Option<Name> {
     facts.group.header.then_some(())?;
     let [old, new] = [Side::Before, Side::After].map(|side| own_attributes(facts.delta, side));
-    let short = |attributes: &[&str]| super::tally(attributes.iter().map(|text| text.split(['=', ' ', '(']).next().unwrap_or(text)));
+    let short = |attributes: &[&str]| {
+        super::tally(
+            attributes
+                .iter()
+                .map(|text| text.split(['=', ' ', '(']).next().unwrap_or(text)),
+        )
+    };
     Some(match (old.is_empty(), new.is_empty()) {
-        _ if facts.delta.before.signature != facts.delta.after.signature => Name::plain("signature changed"),
-        (true, _) => Name::new("attributes added", format!("attributes added: {}", short(&new))),
-        (_, true) => Name::new("attributes dropped", format!("attributes dropped: {}", short(&old))),
-        _ => Name::new("attributes changed", format!("attributes changed: {}", short(&new))),
+        _ if facts.delta.before.signature != facts.delta.after.signature => {
+            Name::plain("signature changed")
+        }
+        (true, _) => Name::new(
+            "attributes added",
+            format!("attributes added: {}", short(&new)),
+        ),
+        (_, true) => Name::new(
+            "attributes dropped",
+            format!("attributes dropped: {}", short(&old)),
+        ),
+        _ => Name::new(
+            "attributes changed",
+            format!("attributes changed: {}", short(&new)),
+        ),
     })
 }
