@@ -22,7 +22,7 @@ impl Content {
             || name.starts_with(".got")
             || matches!(name, "__const" | "__got" | "__la_symbol_ptr" | ".idata");
         match section.kind() {
-            _ if name.starts_with(".debug") || name.ends_with("eh_frame") => None,
+            _ if name.starts_with(".debug") || name.ends_with("eh_frame") || name == ".pdata" || name == ".xdata" => None,
             SectionKind::Text => Some(Self::Code),
             _ if fixed_once_loaded => Some(Self::Constant),
             SectionKind::ReadOnlyData
@@ -69,6 +69,14 @@ impl Image {
 
     pub fn segments(&self) -> &[Segment] {
         &self.segments
+    }
+
+    /// Whether the same code and constants lie at the same addresses.
+    pub fn has_same_content(&self, other: &Self) -> bool {
+        fn content(segment: &Segment) -> (&Range<u64>, &[u8]) {
+            (&segment.addresses, &segment.bytes)
+        }
+        self.segments.iter().map(content).eq(other.segments.iter().map(content))
     }
 
     pub fn end(&self) -> u64 {

@@ -4,6 +4,7 @@
 //! relocations applied, so that code is decoded from plain bytes.
 
 mod binary;
+mod borrowed;
 mod container;
 mod debug;
 mod externals;
@@ -15,17 +16,31 @@ mod symbols;
 mod unwind;
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use object::{BinaryFormat, Object, ObjectKind};
+use rustc_hash::FxHashMap;
 
 pub use container::{MAX_FILE_BYTES, is_machine_code, unsupported};
 pub use names::{demangle, is_named};
+pub use symbols::BOOKMARK;
 
 use crate::Result;
-use crate::isa::Arch;
+use crate::isa::{Arch, Instruction};
+use borrowed::Lines;
 use debug::DebugInfo;
 use image::Image;
 use symbols::{Definition, SymbolTable};
+
+/// Where the headers of compilers and their standard libraries live.
+const LIBRARY_PATHS: [&str; 6] = [
+    "/rustc/",
+    "/rustlib/",
+    "/usr/include/",
+    "/lib/gcc",
+    "/lib/clang/",
+    "/include/c++/",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Abi {
@@ -107,6 +122,9 @@ pub struct Program {
     image: Image,
     symbols: SymbolTable,
     debug: DebugInfo,
+    lines: Lines,
+    /// Indices into `functions`, made when first needed.
+    by_name: OnceLock<FxHashMap<String, Vec<usize>>>,
 }
 
 /// What a loader finds in a file, whatever its format.
@@ -153,6 +171,8 @@ impl Program {
             image: loaded.image,
             symbols,
             debug: loaded.debug,
+            lines: Lines::default(),
+            by_name: OnceLock::new(),
         })
     }
 
@@ -196,12 +216,16 @@ impl Program {
 
     /// The user's own line for `address`: for inlined library code, the line that called it.
     pub fn line_at(&self, address: u64) -> Option<SourceLine> {
-        self.debug.own_line(address)
+        let lines = self.lines_at(address);
+        let is_own = |line: &SourceLine| !LIBRARY_PATHS.iter().any(|path| line.file.contains(path));
+        let position = lines.iter().position(is_own).unwrap_or(0);
+        lines.into_iter().nth(position)
     }
 
-    /// The line of `address`, then the lines of the calls that inlined it.
-    pub fn lines_at(&self, address: u64) -> Vec<SourceLine> {
-        self.debug.lines(address)
+    /// The function's instructions in address order, up to the first bytes that are none.
+    pub fn instructions(&self, function: &Function) -> Vec<Instruction> {
+        let decode = |address: u64| self.arch.decode(self.bytes_of(&(address..function.addresses().end))?, address).ok();
+        std::iter::successors(decode(function.address), |previous| decode(previous.end())).collect()
     }
 
     /// The functions that a mangled name, a demangled name or a pattern picks; at least one.

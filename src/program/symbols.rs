@@ -8,6 +8,9 @@ use rustc_hash::FxHashMap;
 use super::image::{Content, Image};
 use super::{Function, Symbol, covering, demangle};
 
+/// How the labels start that only mark a place in assembly, and name nothing.
+pub const BOOKMARK: &str = "cyclesect.statement.";
+
 /// What the symbol table says that a symbol is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -44,6 +47,7 @@ impl Definition {
         }
         let role = match symbol.kind() {
             SymbolKind::Section | SymbolKind::File => return None,
+            _ if name.starts_with(BOOKMARK) => Role::Untyped,
             SymbolKind::Text if Role::is_resolver(symbol) => Role::Resolver,
             SymbolKind::Text => Role::Function,
             // COFF calls everything data that is not declared a function.
@@ -107,6 +111,15 @@ impl SymbolTable {
             .or_else(|| covering(&self.data_sections, address, Symbol::addresses))
     }
 
+    pub fn rename(&mut self, new_name: impl Fn(&str) -> Option<String>) {
+        let aliases = self.aliases.iter_mut().map(|(alias, _)| alias);
+        for name in self.named.iter_mut().map(|symbol| &mut symbol.name).chain(aliases) {
+            if let Some(new) = new_name(name) {
+                *name = new;
+            }
+        }
+    }
+
     pub fn entry_of_cold_part(&self, address: u64) -> Option<u64> {
         covering(&self.cold_parts, address, |(part, _)| part.clone()).map(|&(_, entry)| entry)
     }
@@ -131,6 +144,7 @@ pub(super) fn organise(
             Role::Untyped if !definition.global && !is_data(image, definition.address) => {
                 labels.push(definition)
             }
+            _ if definition.symbol.starts_with(BOOKMARK) => {}
             _ if is_data(image, definition.address) => data.push(definition),
             _ => {}
         }

@@ -15,21 +15,11 @@ use addr2line::Context;
 use gimli::{Dwarf, EndianArcSlice, LittleEndian, SectionId};
 use object::{File, Object, ObjectSection, Section};
 
-use super::{Abi, Function, SourceLine, covering};
+use super::{Abi, Function, SourceLine, covering, demangle, is_named};
 use crate::Result;
 use crate::isa::Arch;
 
 type Reader = EndianArcSlice<LittleEndian>;
-
-/// Where the headers of compilers and their standard libraries live.
-const LIBRARY_PATHS: [&str; 6] = [
-    "/rustc/",
-    "/rustlib/",
-    "/usr/include/",
-    "/lib/gcc",
-    "/lib/clang/",
-    "/include/c++/",
-];
 
 /// The debug information of one object.
 struct Part {
@@ -115,11 +105,19 @@ impl DebugInfo {
         read().unwrap_or_default()
     }
 
-    pub fn own_line(&self, address: u64) -> Option<SourceLine> {
-        let lines = self.lines(address);
-        let is_own = |line: &SourceLine| !LIBRARY_PATHS.iter().any(|path| line.file.contains(path));
-        let position = lines.iter().position(is_own).unwrap_or(0);
-        lines.into_iter().nth(position)
+    /// Where the inlined copies of the functions of this name start.
+    pub fn inlined_copies(&self, typed: &str) -> Vec<u64> {
+        let is_wanted = |origin: entries::Entry| {
+            let name = origin.text(gimli::DW_AT_linkage_name).or_else(|| origin.name());
+            name.is_some_and(|name| is_named(&demangle(&name), typed))
+        };
+        let mut starts = Vec::new();
+        for part in &self.parts {
+            let units = entries::Units::read(&part.dwarf);
+            let copies = units.tagged(gimli::DW_TAG_inlined_subroutine);
+            starts.extend(copies.filter(|copy| copy.with_origins().any(is_wanted)).filter_map(|copy| copy.starts().next()));
+        }
+        starts
     }
 }
 

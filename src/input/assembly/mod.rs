@@ -1,0 +1,226 @@
+//! Assembly as compilers and people write it, to a program.
+//!
+//! The text is split into statements, put right where assemblers would refuse or misread it, and
+//! assembled. Each statement keeps its line, so errors and reports point at the user's own text.
+
+pub(super) mod dialect;
+mod markers;
+mod names;
+mod outline;
+mod render;
+mod spelling;
+pub(super) mod statement;
+
+use std::path::{Path, PathBuf};
+
+pub use dialect::Syntax;
+
+use super::{compiled, listing, pattern, regions};
+use crate::isa::Arch;
+use crate::program::{Abi, Program, Region, SourceLine};
+use crate::toolchain::assembler::{self, Complaint, Platform, Request};
+use crate::toolchain::{CompileCommand, Runner};
+use crate::{Error, Result};
+use names::Names;
+use statement::{Kind, Semicolon, Statement};
+
+const COMPLAINTS_SHOWN: usize = 5;
+
+/// What becomes of the `nop`s that alignment directives ask for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Padding {
+    Kept,
+    Dropped,
+}
+
+/// Assembly or a listing, ready for the assembler.
+#[derive(Debug)]
+pub struct Assembly {
+    pub syntax: Syntax,
+    /// Where `.include` looks.
+    pub folder: Option<PathBuf>,
+    name: String,
+    lines: Vec<String>,
+    statements: Vec<Statement>,
+    names: Names,
+    platform: Platform,
+    is_for_windows: bool,
+    is_fragment: bool,
+    /// The address that a listing gives its first instruction.
+    listed_at: Option<u64>,
+    notes: Vec<String>,
+}
+
+/// Whether the text uses C's preprocessor.
+pub(super) fn needs_preprocessor(path: &Path, text: &str) -> bool {
+    path.extension().is_some_and(|extension| extension == "S" || extension == "sx")
+        && pattern!(r"(?m)^\s*#\s*(include\s*[<\x22]|define\s|ifn?def\s|if\s.*defined|endif)").is_match(text)
+}
+
+impl Assembly {
+    /// `hint` is the architecture to assume where the text shows none.
+    pub fn read(name: &str, text: &str, hint: Option<Arch>) -> Result<Self> {
+        let lines: Vec<&str> = pattern!(r"\r\n?|\n").split(text).collect();
+        if listing::is_listing(text) {
+            let listing = listing::read(name, &lines, hint)?;
+            let assembly = Self::prepare(name, &lines, listing.statements, listing.syntax)?;
+            return Ok(Self { listed_at: listing.first_address, notes: listing.notes, ..assembly });
+        }
+        let numbered: Vec<(usize, &str)> = (1..).zip(lines.iter().copied()).collect();
+        Self::from_numbered(name, &lines, &numbered, hint)
+    }
+
+    /// The file at `path`, whose content is `text`, after C's preprocessor.
+    pub(super) fn preprocessed(path: &Path, text: &str, command: Option<&CompileCommand>, runner: &Runner) -> Result<Self> {
+        let command = command.cloned().map_or_else(|| CompileCommand::parse("cc"), Ok)?;
+        let whole_path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        let run = command.invocation(&command.tool).args(["-E", "-C", "-x", "assembler-with-cpp"]).arg(&whole_path);
+        let expanded = runner.run(&run.uncached())?.stdout_text();
+        let (mut line, mut is_own) = (1, true);
+        let mut numbered = Vec::new();
+        for text in expanded.lines() {
+            if let Some(position) = pattern!(r#"^# (\d+) "(.*)""#).captures(text) {
+                is_own = Path::new(&position[2]) == whole_path;
+                line = position[1].parse().ok().filter(|_| is_own).unwrap_or(line);
+            } else {
+                numbered.push((line, text));
+                line += usize::from(is_own);
+            }
+        }
+        Self::from_numbered(&path.display().to_string(), &text.lines().collect::<Vec<_>>(), &numbered, None)
+    }
+
+    fn from_numbered(name: &str, lines: &[&str], numbered: &[(usize, &str)], hint: Option<Arch>) -> Result<Self> {
+        // Text from a chat or an issue comes inside a Markdown fence.
+        let code = || numbered.iter().copied().filter(|(_, text)| !text.starts_with("```"));
+        let mut statements = statement::split(code(), Semicolon::Statement);
+        let syntax = Syntax::of(statements.iter().filter_map(Statement::operation), hint).map_err(|error| in_file(name, &error))?;
+        if syntax == Syntax::Intel {
+            statements = statement::split(code(), Semicolon::Comment);
+        }
+        Self::prepare(name, lines, statements, syntax)
+    }
+
+    fn prepare(name: &str, lines: &[&str], mut statements: Vec<Statement>, syntax: Syntax) -> Result<Self> {
+        if statements.iter().filter_map(Statement::directive).any(|(name, operands)| name == ".attribute" && operands.contains("\"rv32")) {
+            return Err(in_file(name, &crate::program::unsupported("32-bit RISC-V")));
+        }
+        let platform = dialect::platform(&statements);
+        let is_masm = spelling::normalise(&mut statements, syntax);
+        if !statements.iter().any(|statement| outline::is_code(statement) || statement.directive().is_some_and(|(name, _)| name == ".include")) {
+            return Err(Error::input(format!("{name} has no instructions")));
+        }
+        if platform == Platform::Elf {
+            outline::add_sections(&mut statements);
+        }
+        let mut names = Names::replace_in(&mut statements, syntax);
+        let is_fragment = outline::is_fragment(&statements, syntax);
+        outline::define_missing_targets(&mut statements, syntax, is_fragment);
+        let defined = outline::defined_names(&statements);
+        names.replace_undefined(&mut statements, &defined);
+        outline::declare_functions(&mut statements, syntax, is_fragment);
+        Ok(Self {
+            syntax,
+            folder: None,
+            name: name.to_owned(),
+            lines: lines.iter().map(|&line| line.to_owned()).collect(),
+            statements,
+            names,
+            platform,
+            is_for_windows: is_masm || platform == Platform::Windows,
+            is_fragment,
+            listed_at: None,
+            notes: Vec::new(),
+        })
+    }
+
+    /// The program. Its regions are the marked ones, or else the loops of a fragment.
+    pub fn assemble(&self, padding: Padding, runner: &Runner) -> Result<Program> {
+        let mut program = self.assemble_marked(padding, runner)?;
+        for region in program.regions.iter_mut().filter(|region| region.name.is_empty()) {
+            "marked code".clone_into(&mut region.name);
+        }
+        if self.is_fragment && program.regions.is_empty() {
+            program.regions = self.regions_of_fragment(&program, runner);
+        }
+        Ok(program)
+    }
+
+    /// The program with only the marked regions, of which those without a name have an empty one.
+    pub fn assemble_marked(&self, padding: Padding, runner: &Runner) -> Result<Program> {
+        self.notes.iter().for_each(|note| runner.note(note));
+        let request = Request {
+            text: &render::render(&self.statements, self.syntax, padding),
+            arch: self.syntax.arch(),
+            platform: self.platform,
+            prefers_gnu: dialect::is_from_gcc(&self.statements),
+            folder: self.folder.as_deref(),
+        };
+        let object = assembler::assemble(&request, runner)?.map_err(|complaints| self.refusal(&complaints))?;
+        let mut program = compiled::parse(&object, &self.name)?;
+        program.rename(|symbol| self.names.original(symbol));
+        if self.is_for_windows {
+            program.abi = Abi::Windows;
+        }
+        let addresses = render::addresses(&program, &self.statements);
+        if let Some((first, listed)) = addresses.iter().flatten().next().zip(self.listed_at) {
+            program.origin = first.wrapping_sub(listed);
+        }
+        if !spelling::has_line_table(&self.statements) {
+            program.set_assembly_lines(self.own_lines(&addresses));
+        }
+        program.regions = markers::regions(&self.name, &self.statements, &addresses, &program, runner)?;
+        if program.regions.is_empty() {
+            program.regions = regions::between_iaca_markers(&program);
+        }
+        Ok(program)
+    }
+
+    fn own_lines(&self, addresses: &[Option<u64>]) -> Vec<(u64, SourceLine)> {
+        let code = self.statements.iter().zip(addresses).filter(|(statement, _)| !matches!(statement.kind, Kind::Marker { .. }));
+        let line = |statement: &Statement| SourceLine { file: self.name.clone(), line: statement.line.try_into().unwrap_or(u32::MAX) };
+        code.filter_map(|(statement, address)| Some(((*address)?, line(statement)))).collect()
+    }
+
+    fn regions_of_fragment(&self, program: &Program, runner: &Runner) -> Vec<Region> {
+        let mut regions = Vec::new();
+        for function in &program.functions {
+            let mut spans = regions::innermost_loops(&program.instructions(function));
+            if spans.is_empty() {
+                spans.push(function.addresses());
+            } else if spans != [function.addresses()] {
+                runner.note(format!("{} is no whole function, so only its innermost loops are timed", self.name));
+            }
+            regions.extend(spans.into_iter().map(|addresses| Region { name: function.name.clone(), addresses }));
+        }
+        regions
+    }
+
+    /// The assembler's complaints, each with the user's line.
+    fn refusal(&self, complaints: &[Complaint]) -> Error {
+        let describe = |complaint: &Complaint| {
+            let statement = complaint.line.and_then(|line| render::statement_on_line(&self.statements, line));
+            match statement.and_then(|statement| Some((statement.line, self.lines.get(statement.line.checked_sub(1)?)?))) {
+                Some((line, text)) => {
+                    let text: String = text.trim().chars().take(200).collect();
+                    format!("{}:{line}: {}\n    {text}", self.name, complaint.message)
+                }
+                None => format!("{}: {}", self.name, complaint.message),
+            }
+        };
+        let mut described: Vec<String> = complaints.iter().take(COMPLAINTS_SHOWN).map(describe).collect();
+        if complaints.len() > COMPLAINTS_SHOWN {
+            described.push(format!("and {} more errors", complaints.len() - COMPLAINTS_SHOWN));
+        }
+        let read_as = match self.syntax {
+            Syntax::Att => "x86-64 assembly in AT&T syntax",
+            Syntax::Intel => "x86-64 assembly in Intel syntax",
+            Syntax::Riscv => "RISC-V assembly",
+        };
+        Error::input(format!("{}\nThe input was read as {read_as}.", described.join("\n")))
+    }
+}
+
+fn in_file(name: &str, error: &Error) -> Error {
+    Error::input(format!("{name}: {error}"))
+}

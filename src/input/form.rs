@@ -1,0 +1,139 @@
+//! Tells the form of an input from its name and its content.
+
+use std::path::Path;
+
+use super::text::{decode_text, display_name, read_bytes};
+use super::{InputOptions, listing, package, pattern};
+use crate::program::is_machine_code;
+use crate::toolchain::{Language, Runner, Source, cargo};
+use crate::{Error, Result};
+
+/// The largest source, IR, assembly or listing that is read.
+const MAX_TEXT_BYTES: usize = 256 << 20;
+const ASSEMBLY_EXTENSIONS: [&str; 5] = ["s", "asm", "sx", "lst", "dis"];
+const MANIFEST: &str = "Cargo.toml";
+
+#[derive(Debug)]
+pub(super) enum Form {
+    Source(Source),
+    /// With the root of its crate.
+    Package(cargo::Target, Source),
+    /// Or a disassembler's listing.
+    Assembly(String),
+    MachineCode(Vec<u8>),
+}
+
+impl Form {
+    pub fn recognise(path: &Path, options: &InputOptions, runner: &Runner) -> Result<Self> {
+        let name = display_name(path);
+        if path.is_dir() || path.ends_with(MANIFEST) {
+            let manifest = if path.is_dir() { path.join(MANIFEST) } else { path.to_owned() };
+            if path.is_dir() && !manifest.exists() {
+                return Err(Error::input(format!("{name} is a folder without a {MANIFEST}; give one of its files")));
+            }
+            let target = package::choose_target(&manifest, &options.functions, runner)?;
+            let root = Source::file(&target.root_file, Language::Rust);
+            return Ok(Self::Package(target, root));
+        }
+        let bytes = read_bytes(path)?;
+        if is_bitcode(&bytes) {
+            if extension(path) != "bc" && path.is_file() {
+                runner.note(format!("{name} is LLVM bitcode, as -flto makes it; its code is analysed without LTO"));
+            }
+            return Ok(Self::Source(Source::text(bytes, Language::Ir)));
+        }
+        if is_machine_code(&bytes) {
+            return Ok(Self::MachineCode(bytes));
+        }
+        let text = checked_text(&name, &bytes)?;
+        let language = match Language::of_path(path) {
+            None if !ASSEMBLY_EXTENSIONS.contains(&extension(path).as_str()) => language_of(&text),
+            named => named,
+        };
+        let Some(language) = language else { return Ok(Self::Assembly(text.into_owned())) };
+        // clang, gcc and rustc skip UTF-8's byte-order mark. No tool takes any other.
+        let mark = encoding_rs::Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
+        let tools_read_it = mark.is_none_or(|encoding| encoding == encoding_rs::UTF_8 && language != Language::Ir);
+        Ok(Self::Source(if path.is_file() && tools_read_it && !path.starts_with("/dev") {
+            Source::file(path, language)
+        } else {
+            Source::text(text.into_owned(), language)
+        }))
+    }
+}
+
+/// The text in `bytes`, unless they are empty, too many, or no text.
+pub fn checked_text<'a>(name: &str, bytes: &'a [u8]) -> Result<std::borrow::Cow<'a, str>> {
+    let refuse = |why: &str| Err(Error::input(format!("{name} {why}")));
+    if bytes.len() > MAX_TEXT_BYTES {
+        return refuse(&format!("is larger than {} MiB, the limit for text", MAX_TEXT_BYTES >> 20));
+    }
+    let text = decode_text(bytes);
+    if text.trim().is_empty() {
+        refuse("is empty")
+    } else if text.starts_with("\0asm") {
+        Err(crate::program::unsupported("WebAssembly"))
+    } else if text.contains('\0') {
+        refuse(
+            "is neither an ELF, Mach-O or COFF file nor text; unpack it if it is compressed, \
+             and save it as UTF-8 if it is text",
+        )
+    } else {
+        Ok(text)
+    }
+}
+
+pub(super) fn has_input_extension(path: &Path) -> bool {
+    let extension = extension(path);
+    let is_header = extension.starts_with('h');
+    Language::of_path(path).is_some() && !is_header
+        || ASSEMBLY_EXTENSIONS.contains(&extension.as_str())
+        || ["o", "obj", "a", "so"].contains(&extension.as_str())
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+pub(super) fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
+}
+
+/// The language of text without a telling name, or `None` for assembly and listings.
+fn language_of(text: &str) -> Option<Language> {
+    let has_directives = pattern!(r"(?m)^\s*\.(text|globl|section|p2align|intel_syntax|cfi_startproc)(\s|$)");
+    // A listing may have source lines between its instructions.
+    if listing::is_listing(text) || has_directives.is_match(text) {
+        None
+    } else if pattern!(r"(?m)^\s*(define .*@.*\(|target triple =|; ModuleID)").is_match(text) {
+        Some(Language::Ir)
+    } else if pattern!(r"(?m)^[^#;/]*\bfn\s+\w+\s*[(<]|^#\[.*\bfn ").is_match(text) {
+        Some(Language::Rust)
+    } else if !pattern!(r"(?m)^[^#;]*\)[\w\s]*\{([^%kzl1r{]|$|[a-z]\w*\W+\w.*;)|^\s*#\s*include\s*[<\x22]").is_match(text) {
+        None
+    } else if pattern!(r#"\b(template\s*<|namespace\s|class\s+\w+\s*[:{]|extern "C")|\w::\w|#include <\w+>"#).is_match(text) {
+        Some(Language::Cpp)
+    } else {
+        Some(Language::C)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn piped_text_shows_its_language() {
+        for (text, language) in [
+            ("int f(int x){return x+1;}", Some(Language::C)),
+            ("void f(int *a)\n{\n *a = 1;\n}", Some(Language::C)),
+            ("#include <vector>\nint f();", Some(Language::Cpp)),
+            ("#[inline(never)] pub fn f(x: u32) -> u32 { x }", Some(Language::Rust)),
+            ("define i32 @f(i32 %x) {\n ret i32 %x\n}", Some(Language::Ir)),
+            ("vaddps (%rdi){1to16}, %zmm0, %zmm0\nvmovups %zmm0, (%rsi) {%k1}", None),
+            ("f(int)::{lambda()#1}::operator()() const:\n ret # if (x) {", None),
+        ] {
+            assert_eq!(language_of(text), language, "{text}");
+        }
+    }
+}
