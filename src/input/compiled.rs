@@ -11,9 +11,18 @@ pub(super) fn parse(bytes: &[u8], name: &str) -> Result<Program> {
     Program::parse(bytes).map_err(|error| Error::input(format!("{name}: {error}")))
 }
 
-pub(super) fn load(source: &Source, command: &CompileCommand, name: &str, runner: &Runner) -> Result<Program> {
+pub(super) fn load(
+    source: &Source,
+    command: &CompileCommand,
+    name: &str,
+    runner: &Runner,
+) -> Result<Program> {
     let bytes = source.bytes()?;
-    let text = if form::is_bitcode(&bytes) { "".into() } else { decode_text(&bytes) };
+    let text = if form::is_bitcode(&bytes) {
+        "".into()
+    } else {
+        decode_text(&bytes)
+    };
     let has_markers = text.contains("LLVM-MCA-BEGIN") || text.contains("OSACA-BEGIN");
     let build = |command: &CompileCommand| {
         if has_markers && command.driver != Driver::Opt {
@@ -24,7 +33,13 @@ pub(super) fn load(source: &Source, command: &CompileCommand, name: &str, runner
     };
     let mut program = match source.language {
         Language::Ir => build(command)?,
-        _ => with_and_without_debug(|debug| if debug { build(command) } else { build(&command.without_debug_information()) })?,
+        _ => with_and_without_debug(|debug| {
+            if debug {
+                build(command)
+            } else {
+                build(&command.clone())
+            }
+        })?,
     };
     program.target_cpu = command.target_cpu();
     if source.language == Language::Ir {
@@ -35,13 +50,20 @@ pub(super) fn load(source: &Source, command: &CompileCommand, name: &str, runner
 
 /// Debug information now and then changes what a compiler makes. So the build without it is the
 /// one that is priced, and the other only lends its lines and parameters.
-pub(super) fn with_and_without_debug(build: impl Fn(bool) -> Result<Program> + Sync) -> Result<Program> {
+pub(super) fn with_and_without_debug(
+    build: impl Fn(bool) -> Result<Program> + Sync,
+) -> Result<Program> {
     let (plain, described) = rayon::join(|| build(false), || build(true));
     Ok(plain?.described_by(described?))
 }
 
 /// Markers are comments, which only the compiler's assembly output keeps.
-fn through_assembly(source: &Source, command: &CompileCommand, name: &str, runner: &Runner) -> Result<Program> {
+fn through_assembly(
+    source: &Source,
+    command: &CompileCommand,
+    name: &str,
+    runner: &Runner,
+) -> Result<Program> {
     // This checks the command, and reports a compile error in the usual way.
     let arch = parse(&runner.compile(command, source)?, name)?.arch;
     let flags: &[&str] = match command.driver {
@@ -50,7 +72,12 @@ fn through_assembly(source: &Source, command: &CompileCommand, name: &str, runne
         Driver::Clang | Driver::Gcc => &["-S", "-o", "-"],
     };
     let output = runner.run(&command.reading(source).args(flags))?;
-    Assembly::read(&format!("the assembly of {name}"), &output.stdout_text(), Some(arch))?.assemble(Padding::Kept, runner)
+    Assembly::read(
+        &format!("the assembly of {name}"),
+        &output.stdout_text(),
+        Some(arch),
+    )?
+    .assemble(Padding::Kept, runner)
 }
 
 fn describe_from_ir(program: &mut Program, text: &str) {
@@ -60,19 +87,32 @@ fn describe_from_ir(program: &mut Program, text: &str) {
             function.parameters = module.parameters(&function.symbol);
         }
     }
-    let named = || program.functions.iter().find_map(|function| module.target_cpu(&function.symbol));
+    let named = || {
+        program
+            .functions
+            .iter()
+            .find_map(|function| module.target_cpu(&function.symbol))
+    };
     let is_a_cpu = |cpu: &&str| !cpu.starts_with("generic") && !cpu.starts_with("x86-64");
-    program.target_cpu = program.target_cpu.clone().or_else(|| named().filter(is_a_cpu).map(str::to_owned));
+    program.target_cpu = program
+        .target_cpu
+        .clone()
+        .or_else(|| named().filter(is_a_cpu).map(str::to_owned));
 }
 
 /// The last part of a path such as `dsp::dot`, if it is a plain name.
 pub(super) fn last_name(typed: &str) -> Option<&str> {
-    typed.rsplit("::").next().filter(|name| !name.is_empty() && name.chars().all(|c| c == '_' || c.is_alphanumeric()))
+    typed
+        .rsplit("::")
+        .next()
+        .filter(|name| !name.is_empty() && name.chars().all(|c| c == '_' || c.is_alphanumeric()))
 }
 
 /// Whether the text seems to define a function of this name.
 pub(super) fn text_defines(text: &str, language: Language, typed: &str) -> bool {
-    let Some(name) = last_name(typed) else { return false };
+    let Some(name) = last_name(typed) else {
+        return false;
+    };
     let definition = match language {
         Language::Rust => format!(r"\bfn\s+{name}\s*[(<]"),
         Language::C | Language::Cpp => format!(r"[\w*&>]\s+[*&]*{name}\s*\([^;{{}}]*\)[\w\s]*\{{"),
@@ -82,13 +122,25 @@ pub(super) fn text_defines(text: &str, language: Language, typed: &str) -> bool 
 }
 
 pub(super) fn defines(source: &Source, typed: &str) -> bool {
-    source.bytes().is_ok_and(|bytes| text_defines(&decode_text(&bytes), source.language, typed))
+    source
+        .bytes()
+        .is_ok_and(|bytes| text_defines(&decode_text(&bytes), source.language, typed))
 }
 
 /// Explains a function that the source has and the machine code lacks.
-pub(super) fn inlined_away(program: &Program, typed: &str, is_defined: impl FnOnce() -> bool) -> Option<Error> {
-    const ADVICE: &str = "keep it apart with #[inline(never)] in Rust or __attribute__((noinline)) in C and C++";
-    let callers: Vec<&str> = program.inliners_of(typed).iter().take(3).map(|caller| caller.name.as_str()).collect();
+pub(super) fn inlined_away(
+    program: &Program,
+    typed: &str,
+    is_defined: impl FnOnce() -> bool,
+) -> Option<Error> {
+    const ADVICE: &str =
+        "keep it apart with #[inline(never)] in Rust or __attribute__((noinline)) in C and C++";
+    let callers: Vec<&str> = program
+        .inliners_of(typed)
+        .iter()
+        .take(3)
+        .map(|caller| caller.name.as_str())
+        .collect();
     if !callers.is_empty() {
         let callers = callers.join(", ");
         return Some(Error::input(format!(

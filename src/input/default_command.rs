@@ -7,21 +7,37 @@ use crate::toolchain::{CompileCommand, Language, Runner, Source, locate};
 use crate::{Error, Result};
 
 /// An optimising build for the chosen CPU. The user is told which.
-pub(super) fn choose(source: &Source, options: &InputOptions, runner: &Runner) -> Result<CompileCommand> {
+pub(super) fn choose(
+    source: &Source,
+    options: &InputOptions,
+    runner: &Runner,
+) -> Result<CompileCommand> {
     let arch = options.arch.unwrap_or(Arch::X86_64);
     let plain = plain_command(source, arch)?.ok_or_else(|| {
         let language = source.language.name();
-        Error::input(format!("no compiler of {language} for {} is installed; install one, or name it with --with", arch.name()))
+        Error::input(format!(
+            "no compiler of {language} for {} is installed; install one, or name it with --with",
+            arch.name()
+        ))
     })?;
     let mut command = CompileCommand::parse(&plain)?;
-    if let Some(flag) = options.cpu.as_deref().and_then(|cpu| cpu_flag(source.language, arch, cpu)) {
+    if let Some(flag) = options
+        .cpu
+        .as_deref()
+        .and_then(|cpu| cpu_flag(source.language, arch, cpu))
+    {
         // An older compiler may not know the CPU.
         let tuned = command.with_flags([flag]);
-        if runner.compile(&tuned, &Source::text("\n", source.language)).is_ok() {
+        if runner
+            .compile(&tuned, &Source::text("\n", source.language))
+            .is_ok()
+        {
             command = tuned;
         }
     }
-    runner.note(format!("compiling with '{command}'; --with chooses another command"));
+    runner.note(format!(
+        "compiling with '{command}'; --with chooses another command"
+    ));
     Ok(command)
 }
 
@@ -30,8 +46,20 @@ fn plain_command(source: &Source, arch: Arch) -> Result<Option<String>> {
         Arch::X86_64 => ("x86_64", "x86_64"),
         Arch::Riscv64 => ("riscv64", "riscv64gc"),
     };
-    let for_target = |flag: String| if std::env::consts::ARCH == machine { String::new() } else { flag };
-    let clang = |name: &str| Some(format!("{} -O2 {}", newest(name)?, for_target(format!("--target={machine}-linux-gnu"))));
+    let for_target = |flag: String| {
+        if std::env::consts::ARCH == machine {
+            String::new()
+        } else {
+            flag
+        }
+    };
+    let clang = |name: &str| {
+        Some(format!(
+            "{} -O2 {}",
+            newest(name)?,
+            for_target(format!("--target={machine}-linux-gnu"))
+        ))
+    };
     let gcc = |name: &str| {
         let program = for_target(format!("{machine}-linux-gnu-")) + name;
         locate(&program).is_ok().then(|| format!("{program} -O2"))
@@ -39,20 +67,27 @@ fn plain_command(source: &Source, arch: Arch) -> Result<Option<String>> {
     Ok(match source.language {
         Language::C => clang("clang").or_else(|| gcc("gcc")),
         Language::Cpp => clang("clang++").or_else(|| gcc("g++")),
-        Language::Rust => {
-            Some(format!("rustc -C opt-level=3 {}", for_target(format!("--target={rust_machine}-unknown-linux-gnu"))))
-        }
+        Language::Rust => Some(format!(
+            "rustc -C opt-level=3 {}",
+            for_target(format!("--target={rust_machine}-unknown-linux-gnu"))
+        )),
         // IR is taken as it stands: only the code generator runs, for the target that it names.
         Language::Ir => {
             let bytes = source.bytes()?;
-            let has_target = super::form::is_bitcode(&bytes) || decode_text(&bytes).contains("target triple");
+            let has_target =
+                super::form::is_bitcode(&bytes) || decode_text(&bytes).contains("target triple");
             let target = match arch {
                 Arch::Riscv64 if !has_target => "-mtriple=riscv64-linux-gnu -mattr=+m,+a,+f,+d,+c",
                 _ => "",
             };
-            newest("llc").map(|llc| format!("{llc} -O2 {target}")).or_else(|| {
-                Some(format!("{} -O2 -Xclang -disable-llvm-passes", newest("clang")?))
-            })
+            newest("llc")
+                .map(|llc| format!("{llc} -O2 {target}"))
+                .or_else(|| {
+                    Some(format!(
+                        "{} -O2 -Xclang -disable-llvm-passes",
+                        newest("clang")?
+                    ))
+                })
         }
     })
 }

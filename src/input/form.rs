@@ -27,9 +27,15 @@ impl Form {
     pub fn recognise(path: &Path, options: &InputOptions, runner: &Runner) -> Result<Self> {
         let name = display_name(path);
         if path.is_dir() || path.ends_with(MANIFEST) {
-            let manifest = if path.is_dir() { path.join(MANIFEST) } else { path.to_owned() };
+            let manifest = if path.is_dir() {
+                path.join(MANIFEST)
+            } else {
+                path.to_owned()
+            };
             if path.is_dir() && !manifest.exists() {
-                return Err(Error::input(format!("{name} is a folder without a {MANIFEST}; give one of its files")));
+                return Err(Error::input(format!(
+                    "{name} is a folder without a {MANIFEST}; give one of its files"
+                )));
             }
             let target = package::choose_target(&manifest, &options.functions, runner)?;
             let root = Source::file(&target.root_file, Language::Rust);
@@ -38,7 +44,9 @@ impl Form {
         let bytes = read_bytes(path)?;
         if is_bitcode(&bytes) {
             if extension(path) != "bc" && path.is_file() {
-                runner.note(format!("{name} is LLVM bitcode, as -flto makes it; its code is analysed without LTO"));
+                runner.note(format!(
+                    "{name} is LLVM bitcode, as -flto makes it; its code is analysed without LTO"
+                ));
             }
             return Ok(Self::Source(Source::text(bytes, Language::Ir)));
         }
@@ -50,15 +58,20 @@ impl Form {
             None if !ASSEMBLY_EXTENSIONS.contains(&extension(path).as_str()) => language_of(&text),
             named => named,
         };
-        let Some(language) = language else { return Ok(Self::Assembly(text.into_owned())) };
+        let Some(language) = language else {
+            return Ok(Self::Assembly(text.into_owned()));
+        };
         // clang, gcc and rustc skip UTF-8's byte-order mark. No tool takes any other.
         let mark = encoding_rs::Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
-        let tools_read_it = mark.is_none_or(|encoding| encoding == encoding_rs::UTF_8 && language != Language::Ir);
-        Ok(Self::Source(if path.is_file() && tools_read_it && !path.starts_with("/dev") {
-            Source::file(path, language)
-        } else {
-            Source::text(text.into_owned(), language)
-        }))
+        let tools_read_it =
+            mark.is_none_or(|encoding| encoding == encoding_rs::UTF_8 && language != Language::Ir);
+        Ok(Self::Source(
+            if path.is_file() && tools_read_it && !path.starts_with("/dev") {
+                Source::file(path, language)
+            } else {
+                Source::text(text.into_owned(), language)
+            },
+        ))
     }
 }
 
@@ -66,7 +79,10 @@ impl Form {
 pub fn checked_text<'a>(name: &str, bytes: &'a [u8]) -> Result<std::borrow::Cow<'a, str>> {
     let refuse = |why: &str| Err(Error::input(format!("{name} {why}")));
     if bytes.len() > MAX_TEXT_BYTES {
-        return refuse(&format!("is larger than {} MiB, the limit for text", MAX_TEXT_BYTES >> 20));
+        return refuse(&format!(
+            "is larger than {} MiB, the limit for text",
+            MAX_TEXT_BYTES >> 20
+        ));
     }
     let text = decode_text(bytes);
     if text.trim().is_empty() {
@@ -92,7 +108,10 @@ pub(super) fn has_input_extension(path: &Path) -> bool {
 }
 
 fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_ascii_lowercase()
 }
 
 pub(super) fn is_bitcode(bytes: &[u8]) -> bool {
@@ -101,7 +120,8 @@ pub(super) fn is_bitcode(bytes: &[u8]) -> bool {
 
 /// The language of text without a telling name, or `None` for assembly and listings.
 fn language_of(text: &str) -> Option<Language> {
-    let has_directives = pattern!(r"(?m)^\s*\.(text|globl|section|p2align|intel_syntax|cfi_startproc)(\s|$)");
+    let has_directives =
+        pattern!(r"(?m)^\s*\.(text|globl|section|p2align|intel_syntax|cfi_startproc)(\s|$)");
     // A listing may have source lines between its instructions.
     if listing::is_listing(text) || has_directives.is_match(text) {
         None
@@ -109,9 +129,17 @@ fn language_of(text: &str) -> Option<Language> {
         Some(Language::Ir)
     } else if pattern!(r"(?m)^[^#;/]*\bfn\s+\w+\s*[(<]|^#\[.*\bfn ").is_match(text) {
         Some(Language::Rust)
-    } else if !pattern!(r"(?m)^[^#;]*\)[\w\s]*\{([^%kzl1r{]|$|[a-z]\w*\W+\w.*;)|^\s*#\s*include\s*[<\x22]").is_match(text) {
+    } else if !pattern!(
+        r"(?m)^[^#;]*\)[\w\s]*\{([^%kzl1r{]|$|[a-z]\w*\W+\w.*;)|^\s*#\s*include\s*[<\x22]"
+    )
+    .is_match(text)
+    {
         None
-    } else if pattern!(r#"\b(template\s*<|namespace\s|class\s+\w+\s*[:{]|extern "C")|\w::\w|#include <\w+>"#).is_match(text) {
+    } else if pattern!(
+        r#"\b(template\s*<|namespace\s|class\s+\w+\s*[:{]|extern "C")|\w::\w|#include <\w+>"#
+    )
+    .is_match(text)
+    {
         Some(Language::Cpp)
     } else {
         Some(Language::C)
@@ -128,10 +156,22 @@ mod tests {
             ("int f(int x){return x+1;}", Some(Language::C)),
             ("void f(int *a)\n{\n *a = 1;\n}", Some(Language::C)),
             ("#include <vector>\nint f();", Some(Language::Cpp)),
-            ("#[inline(never)] pub fn f(x: u32) -> u32 { x }", Some(Language::Rust)),
-            ("define i32 @f(i32 %x) {\n ret i32 %x\n}", Some(Language::Ir)),
-            ("vaddps (%rdi){1to16}, %zmm0, %zmm0\nvmovups %zmm0, (%rsi) {%k1}", None),
-            ("f(int)::{lambda()#1}::operator()() const:\n ret # if (x) {", None),
+            (
+                "#[inline(never)] pub fn f(x: u32) -> u32 { x }",
+                Some(Language::Rust),
+            ),
+            (
+                "define i32 @f(i32 %x) {\n ret i32 %x\n}",
+                Some(Language::Ir),
+            ),
+            (
+                "vaddps (%rdi){1to16}, %zmm0, %zmm0\nvmovups %zmm0, (%rsi) {%k1}",
+                None,
+            ),
+            (
+                "f(int)::{lambda()#1}::operator()() const:\n ret # if (x) {",
+                None,
+            ),
         ] {
             assert_eq!(language_of(text), language, "{text}");
         }

@@ -66,7 +66,13 @@ impl Input {
             (Some(database), Form::Source(_)) => Some(project_command(path, database)?),
             _ => None,
         };
-        Ok(Self { name: display_name(path), path: path.to_owned(), form, options: options.clone(), project })
+        Ok(Self {
+            name: display_name(path),
+            path: path.to_owned(),
+            form,
+            options: options.clone(),
+            project,
+        })
     }
 
     /// Whether a file in a folder of kernels is one to analyse, by its name.
@@ -117,28 +123,48 @@ impl Input {
 
     /// The input as a program, with its parameters, lines and regions.
     pub fn load(&self, command: Option<&CompileCommand>, runner: &Runner) -> Result<Program> {
-        let or_default = || command.cloned().map_or_else(|| self.default_command(runner), Ok);
+        let or_default = || {
+            command
+                .cloned()
+                .map_or_else(|| self.default_command(runner), Ok)
+        };
         let mut program = match &self.form {
             Form::Source(source) => compiled::load(source, &or_default()?, &self.name, runner)?,
-            Form::Package(target, source) => package::load(target, source, &or_default()?, &self.options, runner)?,
+            Form::Package(target, source) => {
+                package::load(target, source, &or_default()?, &self.options, runner)?
+            }
             Form::Assembly(text) => self.assemble(text, command, runner)?,
-            Form::MachineCode(_) if command.is_some() => return Err(self.is_compiled("machine code")),
+            Form::MachineCode(_) if command.is_some() => {
+                return Err(self.is_compiled("machine code"));
+            }
             Form::MachineCode(bytes) => compiled::parse(bytes, &self.name)?,
         };
         regions::mark(&mut program, &self.options)?;
         Ok(program)
     }
 
-    fn assemble(&self, text: &str, command: Option<&CompileCommand>, runner: &Runner) -> Result<Program> {
+    fn assemble(
+        &self,
+        text: &str,
+        command: Option<&CompileCommand>,
+        runner: &Runner,
+    ) -> Result<Program> {
         let mut assembly = if assembly::needs_preprocessor(&self.path, text) {
             Assembly::preprocessed(&self.path, text, command, runner)?
         } else {
             if command.is_some() {
-                runner.note(format!("{} is assembly, so the compiler command is not used", self.name));
+                runner.note(format!(
+                    "{} is assembly, so the compiler command is not used",
+                    self.name
+                ));
             }
             Assembly::read(&self.name, text, self.options.arch)?
         };
-        assembly.folder = self.path.parent().filter(|folder| folder.is_dir()).map(Path::to_owned);
+        assembly.folder = self
+            .path
+            .parent()
+            .filter(|folder| folder.is_dir())
+            .map(Path::to_owned);
         let mut program = assembly.assemble(Padding::Kept, runner)?;
         program.target_cpu = command.and_then(CompileCommand::target_cpu);
         Ok(program)
@@ -158,6 +184,10 @@ impl Input {
 }
 
 fn project_command(source: &Path, database: &Path) -> Result<CompileCommand> {
-    let database = if database.is_dir() { database.join("compile_commands.json") } else { database.to_owned() };
+    let database = if database.is_dir() {
+        database.join("compile_commands.json")
+    } else {
+        database.to_owned()
+    };
     compile_commands::command_for(source, &database, &read_text(&database)?)
 }

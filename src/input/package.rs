@@ -12,22 +12,36 @@ use crate::{Error, Result};
 
 const DEEPEST_FOLDER: usize = 12;
 
-pub(super) fn choose_target(manifest: &Path, functions: &[String], runner: &Runner) -> Result<Target> {
+pub(super) fn choose_target(
+    manifest: &Path,
+    functions: &[String],
+    runner: &Runner,
+) -> Result<Target> {
     let mut targets = cargo::targets(manifest, runner)?;
     let several = targets.len() > 1;
     if let Some(typed) = functions.first().filter(|_| several) {
         let crate_name = typed.trim_start_matches('<').split("::").next();
-        narrow(&mut targets, |target| typed.contains("::") && Some(target.crate_name().as_str()) == crate_name);
-        narrow(&mut targets, |target| file_defines(&target.root_file, typed));
+        narrow(&mut targets, |target| {
+            typed.contains("::") && Some(target.crate_name().as_str()) == crate_name
+        });
+        narrow(&mut targets, |target| {
+            file_defines(&target.root_file, typed)
+        });
         narrow(&mut targets, |target| defines(target, typed));
     }
     let names: Vec<String> = targets.iter().map(Target::crate_name).collect();
     narrow(&mut targets, |target| target.is_library);
     match targets.as_slice() {
-        [] => Err(Error::input(format!("{} has no library or program", manifest.display()))),
+        [] => Err(Error::input(format!(
+            "{} has no library or program",
+            manifest.display()
+        ))),
         [only] => {
             if names.len() > 1 && functions.is_empty() {
-                runner.note(format!("analysing the library {}; --function finds a function of a program too", only.name));
+                runner.note(format!(
+                    "analysing the library {}; --function finds a function of a program too",
+                    only.name
+                ));
             }
             Ok(only.clone())
         }
@@ -49,18 +63,32 @@ fn narrow(targets: &mut Vec<Target>, fits: impl Fn(&Target) -> bool) {
 
 /// Whether a file beside or below the target's root defines the function.
 pub(super) fn defines(target: &Target, typed: &str) -> bool {
-    target.root_file.parent().is_some_and(|folder| folder_defines(folder, typed, 0))
+    target
+        .root_file
+        .parent()
+        .is_some_and(|folder| folder_defines(folder, typed, 0))
 }
 
 fn folder_defines(folder: &Path, typed: &str, depth: usize) -> bool {
-    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.filter(|path| !path.ends_with("target") && !path.ends_with("bin")).any(|path| {
-        if path.is_dir() { depth < DEEPEST_FOLDER && folder_defines(&path, typed, depth + 1) } else { file_defines(&path, typed) }
-    })
+    let paths = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    paths
+        .filter(|path| !path.ends_with("target") && !path.ends_with("bin"))
+        .any(|path| {
+            if path.is_dir() {
+                depth < DEEPEST_FOLDER && folder_defines(&path, typed, depth + 1)
+            } else {
+                file_defines(&path, typed)
+            }
+        })
 }
 
 fn file_defines(path: &Path, typed: &str) -> bool {
-    Language::of_path(path) == Some(Language::Rust) && read_text(path).is_ok_and(|text| text_defines(&text, Language::Rust, typed))
+    Language::of_path(path) == Some(Language::Rust)
+        && read_text(path).is_ok_and(|text| text_defines(&text, Language::Rust, typed))
 }
 
 pub(super) fn load(
@@ -71,10 +99,15 @@ pub(super) fn load(
     runner: &Runner,
 ) -> Result<Program> {
     runner.step(format!("building {}", target.name));
-    let mut program = compiled::with_and_without_debug(|debug| compiled::parse(&target.build(command, debug, runner)?, &target.name))?;
+    let mut program = compiled::with_and_without_debug(|debug| {
+        compiled::parse(&target.build(command, debug, runner)?, &target.name)
+    })?;
     program.target_cpu = command.target_cpu();
     // A library leaves its small public functions to the crates that call them.
-    let missing = options.functions.iter().find(|typed| program.select(typed).is_err());
+    let missing = options
+        .functions
+        .iter()
+        .find(|typed| program.select(typed).is_err());
     if let Some(typed) = missing.filter(|_| target.is_library) {
         let whole = compiled::load(root, command, &target.name, runner)?;
         if whole.select(typed).is_ok() {

@@ -20,14 +20,23 @@ pub(super) enum Lines {
     Assembly(Vec<(u64, SourceLine)>),
     /// Another build of the same source, and for the functions asked about so far, the address
     /// there of each instruction here.
-    OtherBuild(Box<Program>, std::sync::Mutex<FxHashMap<u64, FxHashMap<u64, u64>>>),
+    OtherBuild(
+        Box<Program>,
+        std::sync::Mutex<FxHashMap<u64, FxHashMap<u64, u64>>>,
+    ),
 }
 
 impl Program {
     /// Takes the parameters of the functions of the same name in another build.
     pub fn adopt_parameters(&mut self, other: &Self) {
-        for function in self.functions.iter_mut().filter(|function| function.parameters.is_none()) {
-            function.parameters = other.counterpart(function).and_then(|same| same.parameters.clone());
+        for function in self
+            .functions
+            .iter_mut()
+            .filter(|function| function.parameters.is_none())
+        {
+            function.parameters = other
+                .counterpart(function)
+                .and_then(|same| same.parameters.clone());
         }
     }
 
@@ -68,15 +77,25 @@ impl Program {
             Lines::OwnDebugInfo => self.debug.lines(address),
             Lines::Assembly(lines) => {
                 let before = &lines[..lines.partition_point(|&(start, _)| start <= address)];
-                before.last().map(|(_, line)| line.clone()).into_iter().collect()
+                before
+                    .last()
+                    .map(|(_, line)| line.clone())
+                    .into_iter()
+                    .collect()
             }
             Lines::OtherBuild(other, matched) => {
                 let there = || {
                     let function = self.function_at(address)?;
                     let mut matched = matched.lock().ok()?;
-                    matched.entry(function.address).or_insert_with(|| self.match_code(function, other)).get(&address).copied()
+                    matched
+                        .entry(function.address)
+                        .or_insert_with(|| self.match_code(function, other))
+                        .get(&address)
+                        .copied()
                 };
-                there().map(|address| other.lines_at(address)).unwrap_or_default()
+                there()
+                    .map(|address| other.lines_at(address))
+                    .unwrap_or_default()
             }
         }
     }
@@ -86,7 +105,12 @@ impl Program {
         if let Lines::OtherBuild(other, _) = &self.lines {
             return other.inliners_of(typed);
         }
-        let mut functions: Vec<&Function> = self.debug.inlined_copies(typed).into_iter().filter_map(|address| self.function_at(address)).collect();
+        let mut functions: Vec<&Function> = self
+            .debug
+            .inlined_copies(typed)
+            .into_iter()
+            .filter_map(|address| self.function_at(address))
+            .collect();
         functions.sort_by_key(|function| function.address);
         functions.dedup_by_key(|function| function.address);
         functions
@@ -97,24 +121,49 @@ impl Program {
         let by_name = self.by_name.get_or_init(|| {
             let mut by_name = FxHashMap::<String, Vec<usize>>::default();
             for (index, function) in self.functions.iter().enumerate() {
-                by_name.entry(function.name.clone()).or_default().push(index);
+                by_name
+                    .entry(function.name.clone())
+                    .or_default()
+                    .push(index);
             }
             by_name
         });
-        let named = || by_name.get(&function.name).into_iter().flatten().filter_map(|&index| self.functions.get(index));
+        let named = || {
+            by_name
+                .get(&function.name)
+                .into_iter()
+                .flatten()
+                .filter_map(|&index| self.functions.get(index))
+        };
         let only = |mut candidates: Vec<_>| candidates.pop().filter(|_| candidates.is_empty());
-        only(named().filter(|same| same.symbol == function.symbol).collect()).or_else(|| only(named().collect()))
+        only(
+            named()
+                .filter(|same| same.symbol == function.symbol)
+                .collect(),
+        )
+        .or_else(|| only(named().collect()))
     }
 
     fn match_code(&self, function: &Function, other: &Self) -> FxHashMap<u64, u64> {
         let here = self.instructions(function);
-        let there = other.counterpart(function).map(|same| other.instructions(same)).unwrap_or_default();
-        let mnemonics = |code: &[Instruction]| code.iter().map(Instruction::mnemonic).collect::<Vec<_>>();
+        let there = other
+            .counterpart(function)
+            .map(|same| other.instructions(same))
+            .unwrap_or_default();
+        let mnemonics =
+            |code: &[Instruction]| code.iter().map(Instruction::mnemonic).collect::<Vec<_>>();
         let deadline = Some(Instant::now() + MATCHING_TIME);
         let mut matched = FxHashMap::default();
-        for operation in similar::capture_diff_slices_deadline(Algorithm::Myers, &mnemonics(&here), &mnemonics(&there), deadline) {
+        for operation in similar::capture_diff_slices_deadline(
+            Algorithm::Myers,
+            &mnemonics(&here),
+            &mnemonics(&there),
+            deadline,
+        ) {
             if let DiffOp::Equal { .. } = operation {
-                let pairs = here[operation.old_range()].iter().zip(&there[operation.new_range()]);
+                let pairs = here[operation.old_range()]
+                    .iter()
+                    .zip(&there[operation.new_range()]);
                 matched.extend(pairs.map(|(here, there)| (here.address, there.address)));
             }
         }

@@ -22,7 +22,13 @@ impl Content {
             || name.starts_with(".got")
             || matches!(name, "__const" | "__got" | "__la_symbol_ptr" | ".idata");
         match section.kind() {
-            _ if name.starts_with(".debug") || name.ends_with("eh_frame") || name == ".pdata" || name == ".xdata" => None,
+            _ if name.starts_with(".debug")
+                || name.ends_with("eh_frame")
+                || name == ".pdata"
+                || name == ".xdata" =>
+            {
+                None
+            }
             SectionKind::Text => Some(Self::Code),
             _ if fixed_once_loaded => Some(Self::Constant),
             SectionKind::ReadOnlyData
@@ -76,7 +82,10 @@ impl Image {
         fn content(segment: &Segment) -> (&Range<u64>, &[u8]) {
             (&segment.addresses, &segment.bytes)
         }
-        self.segments.iter().map(content).eq(other.segments.iter().map(content))
+        self.segments
+            .iter()
+            .map(content)
+            .eq(other.segments.iter().map(content))
     }
 
     pub fn end(&self) -> u64 {

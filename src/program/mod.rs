@@ -224,7 +224,14 @@ impl Program {
 
     /// The function's instructions in address order, up to the first bytes that are none.
     pub fn instructions(&self, function: &Function) -> Vec<Instruction> {
-        let decode = |address: u64| self.arch.decode(self.bytes_of(&(address..function.addresses().end))?, address).ok();
+        let decode = |address: u64| {
+            self.arch
+                .decode(
+                    self.bytes_of(&(address..function.addresses().end))?,
+                    address,
+                )
+                .ok()
+        };
         std::iter::successors(decode(function.address), |previous| decode(previous.end())).collect()
     }
 

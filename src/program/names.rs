@@ -12,11 +12,13 @@ pub fn demangle(symbol: &str) -> String {
         .split_once(".llvm.")
         .map_or(symbol, |(plain, _)| plain);
     if symbol.starts_with('?') {
-        let flags = msvc_demangler::DemangleFlags::llvm() | msvc_demangler::DemangleFlags::NAME_ONLY;
+        let flags =
+            msvc_demangler::DemangleFlags::llvm() | msvc_demangler::DemangleFlags::NAME_ONLY;
         return msvc_demangler::demangle(symbol, flags).unwrap_or_else(|_| symbol.to_owned());
     }
     // Compiler Explorer demangles Rust's names itself, and keeps their hash.
-    let is_hash = |hash: &str| hash.len() == 16 && hash.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let is_hash =
+        |hash: &str| hash.len() == 16 && hash.bytes().all(|digit| digit.is_ascii_hexdigit());
     if let Some((path, _)) = symbol.rsplit_once("::h").filter(|(_, hash)| is_hash(hash)) {
         return path.to_owned();
     }

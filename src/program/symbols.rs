@@ -113,7 +113,12 @@ impl SymbolTable {
 
     pub fn rename(&mut self, new_name: impl Fn(&str) -> Option<String>) {
         let aliases = self.aliases.iter_mut().map(|(alias, _)| alias);
-        for name in self.named.iter_mut().map(|symbol| &mut symbol.name).chain(aliases) {
+        for name in self
+            .named
+            .iter_mut()
+            .map(|symbol| &mut symbol.name)
+            .chain(aliases)
+        {
             if let Some(new) = new_name(name) {
                 *name = new;
             }

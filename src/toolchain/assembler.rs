@@ -43,34 +43,63 @@ pub struct Complaint {
 /// The highest version of an LLVM tool on the path, such as `clang-22`, else its plain name.
 pub fn newest(tool: &str) -> Option<String> {
     let versioned = (14..40).rev().map(|version| format!("{tool}-{version}"));
-    versioned.chain([tool.to_owned()]).find(|name| locate(name).is_ok())
+    versioned
+        .chain([tool.to_owned()])
+        .find(|name| locate(name).is_ok())
 }
 
 /// The object from the first assembler that accepts the text, or the complaints of the one that
 /// had the fewest.
-pub fn assemble(request: &Request, runner: &Runner) -> Result<std::result::Result<Vec<u8>, Vec<Complaint>>> {
+pub fn assemble(
+    request: &Request,
+    runner: &Runner,
+) -> Result<std::result::Result<Vec<u8>, Vec<Complaint>>> {
     let mut assemblers = [llvm(request), gnu(request)];
     if request.prefers_gnu {
         assemblers.reverse();
     }
     let mut refusals = Vec::new();
     for assembler in assemblers.into_iter().flatten() {
-        let includes = request.folder.into_iter().flat_map(|folder| [Path::new("-I"), folder]);
-        let run = assembler.args(includes).args([scratch(SOURCE), "-o".into(), scratch(OBJECT)]).env("LC_ALL", "C");
-        let output = runner.attempt(&run.input_file(SOURCE, request.text).output_file(OBJECT).uncached())?;
+        let includes = request
+            .folder
+            .into_iter()
+            .flat_map(|folder| [Path::new("-I"), folder]);
+        let run = assembler
+            .args(includes)
+            .args([scratch(SOURCE), "-o".into(), scratch(OBJECT)])
+            .env("LC_ALL", "C");
+        let output = runner.attempt(
+            &run.input_file(SOURCE, request.text)
+                .output_file(OBJECT)
+                .uncached(),
+        )?;
         if output.succeeded() {
             return Ok(Ok(output.file(OBJECT)?.to_vec()));
         }
         let mut complaints = complaints(&output.stderr_text());
         if complaints.is_empty() {
-            complaints.push(Complaint { line: None, message: output.failure("the assembler") });
+            complaints.push(Complaint {
+                line: None,
+                message: output.failure("the assembler"),
+            });
         }
         refusals.push(complaints);
     }
-    refusals.into_iter().min_by_key(Vec::len).map(Err).ok_or_else(|| {
-        let or_gnu = if request.platform == Platform::Elf { ", or GNU as for that architecture" } else { "" };
-        Error::input(format!("reading {} assembly needs an assembler; install llvm-mc or clang{or_gnu}", request.arch.name()))
-    })
+    refusals
+        .into_iter()
+        .min_by_key(Vec::len)
+        .map(Err)
+        .ok_or_else(|| {
+            let or_gnu = if request.platform == Platform::Elf {
+                ", or GNU as for that architecture"
+            } else {
+                ""
+            };
+            Error::input(format!(
+                "reading {} assembly needs an assembler; install llvm-mc or clang{or_gnu}",
+                request.arch.name()
+            ))
+        })
 }
 
 fn llvm(request: &Request) -> Option<Invocation> {
@@ -82,7 +111,9 @@ fn llvm(request: &Request) -> Option<Invocation> {
     };
     let riscv = |flag: &'static str| (request.arch == Arch::Riscv64).then_some(flag);
     let mc = newest("llvm-mc").map(|mc| {
-        Invocation::new(mc).args(["-filetype=obj", "-triple", triple]).args(riscv(LLVM_RISCV_FEATURES))
+        Invocation::new(mc)
+            .args(["-filetype=obj", "-triple", triple])
+            .args(riscv(LLVM_RISCV_FEATURES))
     });
     mc.or_else(|| {
         let clang = Invocation::new(newest("clang")?).args(["-c", "-target", triple]);
@@ -95,18 +126,27 @@ fn gnu(request: &Request) -> Option<Invocation> {
         Arch::X86_64 => ("x86_64", "--64"),
         Arch::Riscv64 => ("riscv64", GNU_RISCV_FEATURES),
     };
-    let native = (std::env::consts::ARCH == machine && cfg!(target_os = "linux")).then(|| "as".to_owned());
-    let cross = ["linux-gnu", "unknown-linux-gnu", "unknown-elf"].map(|system| format!("{machine}-{system}-as"));
-    let program = native.into_iter().chain(cross).find(|name| locate(name).is_ok())?;
+    let native =
+        (std::env::consts::ARCH == machine && cfg!(target_os = "linux")).then(|| "as".to_owned());
+    let cross = ["linux-gnu", "unknown-linux-gnu", "unknown-elf"]
+        .map(|system| format!("{machine}-{system}-as"));
+    let program = native
+        .into_iter()
+        .chain(cross)
+        .find(|name| locate(name).is_ok())?;
     (request.platform == Platform::Elf).then(|| Invocation::new(program).arg(flag))
 }
 
 fn complaints(errors: &str) -> Vec<Complaint> {
     static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^.*?(?::(\d+))?(?::\d+)?: (?:[Ff]atal )?[Ee]rror: (.*)$").expect("a valid pattern")
+        Regex::new(r"(?m)^.*?(?::(\d+))?(?::\d+)?: (?:[Ff]atal )?[Ee]rror: (.*)$")
+            .expect("a valid pattern")
     });
     let complaint = |found: regex::Captures| Complaint {
-        line: found.get(1).and_then(|line| line.as_str().parse().ok()).filter(|&line| line > 0),
+        line: found
+            .get(1)
+            .and_then(|line| line.as_str().parse().ok())
+            .filter(|&line| line > 0),
         message: found[2].to_owned(),
     };
     ERROR.captures_iter(errors).map(complaint).collect()
@@ -120,7 +160,10 @@ mod tests {
     fn both_assemblers_errors_are_read() {
         let errors = "a.s: Assembler messages:\na.s:12: Error: bad register\n\
                       a.s:7:3: error: invalid operand\n  mov\n<unknown>:0: error: undefined";
-        let lines: Vec<_> = complaints(errors).into_iter().map(|complaint| complaint.line).collect();
+        let lines: Vec<_> = complaints(errors)
+            .into_iter()
+            .map(|complaint| complaint.line)
+            .collect();
         assert_eq!(lines, [Some(12), Some(7), None]);
     }
 }

@@ -20,23 +20,44 @@ struct Entry {
 /// The command that `json`, the content of the file `database`, has for `source`.
 pub fn command_for(source: &Path, database: &Path, json: &str) -> Result<CompileCommand> {
     let shown = database.display();
-    let mut entries: Vec<Entry> = serde_json::from_str(json).context(format_args!("{shown} is not a compilation database"))?;
+    let mut entries: Vec<Entry> = serde_json::from_str(json)
+        .context(format_args!("{shown} is not a compilation database"))?;
     for entry in &mut entries {
         entry.directory = database.parent().unwrap_or(database).join(&entry.directory);
     }
-    let wanted = fs::canonicalize(source).context(format_args!("cannot read {}", source.display()))?;
-    let mut matching = entries.iter().filter(|entry| entry.means(&entry.file, &wanted));
+    let wanted =
+        fs::canonicalize(source).context(format_args!("cannot read {}", source.display()))?;
+    let mut matching = entries
+        .iter()
+        .filter(|entry| entry.means(&entry.file, &wanted));
     let Some(entry) = matching.next() else {
-        let files: Vec<String> = entries.iter().map(|entry| entry.directory.join(&entry.file).display().to_string()).collect();
+        let files: Vec<String> = entries
+            .iter()
+            .map(|entry| entry.directory.join(&entry.file).display().to_string())
+            .collect();
         let hint = did_you_mean(&wanted.to_string_lossy(), files.iter().map(String::as_str));
-        return Err(Error::input(format!("{shown} has no command for {}{hint}", source.display())));
+        return Err(Error::input(format!(
+            "{shown} has no command for {}{hint}",
+            source.display()
+        )));
     };
-    let words = entry.arguments.clone().or_else(|| shlex::split(entry.command.as_ref()?));
-    let mut words = words.ok_or_else(|| Error::input(format!("{shown} has no readable command for {}", source.display())))?;
+    let words = entry
+        .arguments
+        .clone()
+        .or_else(|| shlex::split(entry.command.as_ref()?));
+    let mut words = words.ok_or_else(|| {
+        Error::input(format!(
+            "{shown} has no readable command for {}",
+            source.display()
+        ))
+    })?;
     words.retain(|word| word != "--" && !entry.means(Path::new(word), &wanted));
     let mut command = CompileCommand::from_words(words, Some(entry.directory.clone()))?;
     if matching.next().is_some() {
-        command.notes.push(format!("{shown} has several commands for {}; the first is used", source.display()));
+        command.notes.push(format!(
+            "{shown} has several commands for {}; the first is used",
+            source.display()
+        ));
     }
     Ok(command)
 }
@@ -56,11 +77,16 @@ pub fn extended(project: &CompileCommand, typed: &str) -> Result<CompileCommand>
     let mut own = CompileCommand::parse(typed)?;
     // The command runs in the project's folder, and the user's path starts from the current one.
     if own.tool.program.contains('/') {
-        let absolute = std::path::absolute(&own.tool.program).context("cannot find the current folder")?;
+        let absolute =
+            std::path::absolute(&own.tool.program).context("cannot find the current folder")?;
         own.tool.program = absolute.display().to_string();
     }
     // Another compiler has other warnings, which are no reason to stop.
-    let kept = project.tool.flags.iter().filter(|flag| !flag.starts_with("-Werror"));
+    let kept = project
+        .tool
+        .flags
+        .iter()
+        .filter(|flag| !flag.starts_with("-Werror"));
     own.tool.flags.splice(0..0, kept.cloned());
     own.env.splice(0..0, project.env.iter().cloned());
     own.notes.extend_from_slice(&project.notes);
@@ -69,5 +95,9 @@ pub fn extended(project: &CompileCommand, typed: &str) -> Result<CompileCommand>
 }
 
 pub(super) fn split_words(typed: &str) -> Result<Vec<String>> {
-    shlex::split(typed).ok_or_else(|| Error::input(format!("the command `{typed}` has a quote that is not closed")))
+    shlex::split(typed).ok_or_else(|| {
+        Error::input(format!(
+            "the command `{typed}` has a quote that is not closed"
+        ))
+    })
 }

@@ -20,11 +20,18 @@ pub enum Syntax {
 
 impl Syntax {
     pub fn arch(self) -> Arch {
-        if self == Self::Riscv { Arch::Riscv64 } else { Arch::X86_64 }
+        if self == Self::Riscv {
+            Arch::Riscv64
+        } else {
+            Arch::X86_64
+        }
     }
 
     /// The syntax that most instructions show. Other architectures are refused by name.
-    pub(in crate::input) fn of<'a>(operations: impl Iterator<Item = &'a Operation>, hint: Option<Arch>) -> Result<Self> {
+    pub(in crate::input) fn of<'a>(
+        operations: impl Iterator<Item = &'a Operation>,
+        hint: Option<Arch>,
+    ) -> Result<Self> {
         const ENOUGH: usize = 2000;
         let mut votes: Vec<(std::result::Result<Self, &str>, usize)> = Vec::new();
         for shown in operations.filter_map(shown_by).take(ENOUGH) {
@@ -35,8 +42,15 @@ impl Syntax {
                 None => votes.push((shown, weight)),
             }
         }
-        let default = if hint == Some(Arch::Riscv64) { Self::Riscv } else { Self::Att };
-        votes.into_iter().max_by_key(|&(_, count)| count).map_or(Ok(default), |(choice, _)| choice.map_err(unsupported))
+        let default = if hint == Some(Arch::Riscv64) {
+            Self::Riscv
+        } else {
+            Self::Att
+        };
+        votes
+            .into_iter()
+            .max_by_key(|&(_, count)| count)
+            .map_or(Ok(default), |(choice, _)| choice.map_err(unsupported))
     }
 }
 
@@ -46,18 +60,53 @@ fn shown_by(operation: &Operation) -> Option<std::result::Result<Syntax, &'stati
     let has = |is_register: fn(&str) -> bool| words(&operands).any(is_register);
     let mnemonic = operation.mnemonic.as_str();
     let is_narrow_stack = matches!(mnemonic, "push" | "pushl" | "pop" | "popl")
-        && matches!(operands.trim_start_matches('%'), "ebp" | "ebx" | "esi" | "edi" | "eax");
-    let is_arm = matches!(mnemonic, "ldr" | "ldrb" | "ldp" | "stp" | "cbz" | "cbnz" | "adrp" | "subs" | "csel" | "fmla" | "madd" | "bx")
-        || mnemonic.starts_with("b.");
-    let names_only_a_label = mnemonic.starts_with('j') || mnemonic.starts_with("call") || mnemonic == "tail";
+        && matches!(
+            operands.trim_start_matches('%'),
+            "ebp" | "ebx" | "esi" | "edi" | "eax"
+        );
+    let is_arm = matches!(
+        mnemonic,
+        "ldr"
+            | "ldrb"
+            | "ldp"
+            | "stp"
+            | "cbz"
+            | "cbnz"
+            | "adrp"
+            | "subs"
+            | "csel"
+            | "fmla"
+            | "madd"
+            | "bx"
+    ) || mnemonic.starts_with("b.");
+    let names_only_a_label =
+        mnemonic.starts_with('j') || mnemonic.starts_with("call") || mnemonic == "tail";
     Some(match () {
         () if is_narrow_stack => Err("32-bit x86"),
-        () if is_arm && (mnemonic == "bx" || has(|word| numbered(word, "r", 15))) => Err("32-bit Arm"),
-        () if is_arm || has(|word| numbered(word, "w", 30)) && !has(is_x86_register) && !has(is_riscv_register) => Err("AArch64"),
-        () if matches!(mnemonic, "blr" | "mflr" | "lwz" | "stw" | "bdnz" | "mtctr") => Err("PowerPC"),
+        () if is_arm && (mnemonic == "bx" || has(|word| numbered(word, "r", 15))) => {
+            Err("32-bit Arm")
+        }
+        () if is_arm
+            || has(|word| numbered(word, "w", 30))
+                && !has(is_x86_register)
+                && !has(is_riscv_register) =>
+        {
+            Err("AArch64")
+        }
+        () if matches!(mnemonic, "blr" | "mflr" | "lwz" | "stw" | "bdnz" | "mtctr") => {
+            Err("PowerPC")
+        }
         () if names_only_a_label => return None,
-        () if operands.split('%').skip(1).any(|rest| words(rest).next().is_some_and(is_x86_register)) => Ok(Syntax::Att),
-        () if has(|word| is_x86_register(word) && word != "sp") || operands.contains('[') => Ok(Syntax::Intel),
+        () if operands
+            .split('%')
+            .skip(1)
+            .any(|rest| words(rest).next().is_some_and(is_x86_register)) =>
+        {
+            Ok(Syntax::Att)
+        }
+        () if has(|word| is_x86_register(word) && word != "sp") || operands.contains('[') => {
+            Ok(Syntax::Intel)
+        }
         () if has(is_riscv_register) => Ok(Syntax::Riscv),
         () => return None,
     })
@@ -65,7 +114,9 @@ fn shown_by(operation: &Operation) -> Option<std::result::Result<Syntax, &'stati
 
 /// The names and numbers in `text`.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !is_name_character(c)).map(|word| word.trim_start_matches('$')).filter(|word| !word.is_empty())
+    text.split(|c: char| !is_name_character(c))
+        .map(|word| word.trim_start_matches('$'))
+        .filter(|word| !word.is_empty())
 }
 
 pub fn is_name_character(character: char) -> bool {
@@ -73,37 +124,70 @@ pub fn is_name_character(character: char) -> bool {
 }
 
 fn numbered(word: &str, prefix: &str, highest: u8) -> bool {
-    word.strip_prefix(prefix).and_then(|number| number.parse::<u8>().ok()).is_some_and(|number| number <= highest)
+    word.strip_prefix(prefix)
+        .and_then(|number| number.parse::<u8>().ok())
+        .is_some_and(|number| number <= highest)
 }
 
 /// For a word in lower case.
 pub fn is_x86_register(word: &str) -> bool {
     const LEGACY: [&str; 9] = ["ax", "bx", "cx", "dx", "si", "di", "bp", "sp", "ip"];
-    const BYTES: [&str; 13] = ["al", "bl", "cl", "dl", "ah", "bh", "ch", "dh", "sil", "dil", "bpl", "spl", "st"];
+    const BYTES: [&str; 13] = [
+        "al", "bl", "cl", "dl", "ah", "bh", "ch", "dh", "sil", "dil", "bpl", "spl", "st",
+    ];
     let extended = word.trim_end_matches(['b', 'w', 'd']);
     LEGACY.contains(&word.strip_prefix(['r', 'e']).unwrap_or(word))
         || BYTES.contains(&word)
         || numbered(extended, "r", 31) && !numbered(extended, "r", 7)
-        || ["xmm", "ymm", "zmm", "mm", "k"].iter().any(|prefix| numbered(word, prefix, 31))
+        || ["xmm", "ymm", "zmm", "mm", "k"]
+            .iter()
+            .any(|prefix| numbered(word, prefix, 31))
 }
 
 /// For a word in lower case.
 pub fn is_riscv_register(word: &str) -> bool {
-    let families = [("x", 31), ("f", 31), ("v", 31), ("a", 7), ("s", 11), ("t", 6), ("fa", 7), ("fs", 11), ("ft", 11)];
-    matches!(word, "zero" | "ra" | "sp" | "gp" | "tp" | "fp") || families.iter().any(|&(prefix, highest)| numbered(word, prefix, highest))
+    let families = [
+        ("x", 31),
+        ("f", 31),
+        ("v", 31),
+        ("a", 7),
+        ("s", 11),
+        ("t", 6),
+        ("fa", 7),
+        ("fs", 11),
+        ("ft", 11),
+    ];
+    matches!(word, "zero" | "ra" | "sp" | "gp" | "tp" | "fp")
+        || families
+            .iter()
+            .any(|&(prefix, highest)| numbered(word, prefix, highest))
 }
 
 /// Whether the text behind a semicolon is code rather than prose.
 pub fn is_instruction_in_intel_syntax(text: &str) -> bool {
-    static MNEMONICS: LazyLock<FxHashSet<String>> =
-        LazyLock::new(|| iced_x86::Mnemonic::values().map(|mnemonic| format!("{mnemonic:?}").to_lowercase()).collect());
-    let text = text.split([';', '#']).next().unwrap_or(text).trim().to_ascii_lowercase();
+    static MNEMONICS: LazyLock<FxHashSet<String>> = LazyLock::new(|| {
+        iced_x86::Mnemonic::values()
+            .map(|mnemonic| format!("{mnemonic:?}").to_lowercase())
+            .collect()
+    });
+    let text = text
+        .split([';', '#'])
+        .next()
+        .unwrap_or(text)
+        .trim()
+        .to_ascii_lowercase();
     let text = pattern!(r"^[\w.$]+:\s").replace(&text, "");
-    let Operation { mnemonic, operands, .. } = Operation::parse(&text);
-    let is_prose = pattern!(r"\w\s+\w").is_match(&pattern!(r"\w+\s+ptr\b|\boffset\b").replace_all(&operands, ""));
+    let Operation {
+        mnemonic, operands, ..
+    } = Operation::parse(&text);
+    let is_prose = pattern!(r"\w\s+\w")
+        .is_match(&pattern!(r"\w+\s+ptr\b|\boffset\b").replace_all(&operands, ""));
     let is_conditional = pattern!(r"^(j|set|cmov)n?([abgl]e?|[ceopsz])$").is_match(&mnemonic);
     let has_fitting_operands = match operands.as_str() {
-        "" => pattern!(r"^(ret|nop|leave|vzeroupper|cqo|cdqe?|pause|.fence|(movs|stos|cmps|scas)[bwdq])$").is_match(&mnemonic),
+        "" => pattern!(
+            r"^(ret|nop|leave|vzeroupper|cqo|cdqe?|pause|.fence|(movs|stos|cmps|scas)[bwdq])$"
+        )
+        .is_match(&mnemonic),
         _ => mnemonic.starts_with('j') || words(&operands).any(is_x86_register),
     };
     (is_conditional || MNEMONICS.contains(&mnemonic)) && has_fitting_operands && !is_prose
@@ -111,17 +195,31 @@ pub fn is_instruction_in_intel_syntax(text: &str) -> bool {
 
 pub fn platform(statements: &[Statement]) -> Platform {
     let shown = |(name, operands): (&str, &str)| match name {
-        ".build_version" | ".macosx_version_min" | ".subsections_via_symbols" | ".zerofill" | ".private_extern" => Some(Platform::Apple),
-        ".section" if operands.starts_with("__TEXT") || operands.starts_with("__DATA") => Some(Platform::Apple),
+        ".build_version"
+        | ".macosx_version_min"
+        | ".subsections_via_symbols"
+        | ".zerofill"
+        | ".private_extern" => Some(Platform::Apple),
+        ".section" if operands.starts_with("__TEXT") || operands.starts_with("__DATA") => {
+            Some(Platform::Apple)
+        }
         ".def" | ".seh_proc" => Some(Platform::Windows),
         _ => None,
     };
-    statements.iter().filter_map(Statement::directive).find_map(shown).unwrap_or(Platform::Elf)
+    statements
+        .iter()
+        .filter_map(Statement::directive)
+        .find_map(shown)
+        .unwrap_or(Platform::Elf)
 }
 
 /// gcc numbers its labels `.L1`, `.L2` and so on, which no other compiler does.
 pub fn is_from_gcc(statements: &[Statement]) -> bool {
-    let is_gccs = |label: &str| label.strip_prefix(".L").is_some_and(|rest| rest.trim_start_matches("FB").parse::<u32>().is_ok());
+    let is_gccs = |label: &str| {
+        label
+            .strip_prefix(".L")
+            .is_some_and(|rest| rest.trim_start_matches("FB").parse::<u32>().is_ok())
+    };
     statements.iter().filter_map(Statement::label).any(is_gccs)
 }
 
@@ -141,11 +239,28 @@ impl Operation {
         match (syntax, mnemonic) {
             (_, "ret" | "retq") => Flow::Return,
             (_, "call" | "callq") => Flow::Call,
-            (Syntax::Riscv, "jr" | "jalr") if matches!(self.operands.replace(' ', "").as_str(), "ra" | "x1" | "zero,0(ra)" | "x0,0(x1)") && (mnemonic == "jr" || self.operands.contains(',')) => Flow::Return,
+            (Syntax::Riscv, "jr" | "jalr")
+                if matches!(
+                    self.operands.replace(' ', "").as_str(),
+                    "ra" | "x1" | "zero,0(ra)" | "x0,0(x1)"
+                ) && (mnemonic == "jr" || self.operands.contains(',')) =>
+            {
+                Flow::Return
+            }
             (Syntax::Riscv, "j" | "jr" | "tail") => Flow::Jump,
-            (Syntax::Riscv, "jal" | "jalr") if matches!(words(&self.operands).next(), Some("zero" | "x0")) => Flow::Jump,
+            (Syntax::Riscv, "jal" | "jalr")
+                if matches!(words(&self.operands).next(), Some("zero" | "x0")) =>
+            {
+                Flow::Jump
+            }
             (Syntax::Riscv, "jal" | "jalr") => Flow::Call,
-            (Syntax::Riscv, _) if ["beq", "bne", "blt", "bge", "bgt", "ble"].iter().any(|start| mnemonic.starts_with(start)) => Flow::Branch,
+            (Syntax::Riscv, _)
+                if ["beq", "bne", "blt", "bge", "bgt", "ble"]
+                    .iter()
+                    .any(|start| mnemonic.starts_with(start)) =>
+            {
+                Flow::Branch
+            }
             (Syntax::Riscv, _) => Flow::Next,
             (_, "jmp" | "jmpq") => Flow::Jump,
             _ if mnemonic.starts_with('j') || mnemonic.starts_with("loop") => Flow::Branch,
@@ -160,14 +275,18 @@ impl Operation {
         }
         let mut target = self.operands.as_str();
         let is_indirect = if syntax == Syntax::Riscv {
-            while let Some((_, rest)) = target.split_once(',').filter(|(first, _)| is_riscv_register(first.trim())) {
+            while let Some((_, rest)) = target
+                .split_once(',')
+                .filter(|(first, _)| is_riscv_register(first.trim()))
+            {
                 target = rest.trim_start();
             }
             self.mnemonic.ends_with("jr") || self.mnemonic.ends_with("jalr")
         } else {
             let lower = target.to_ascii_lowercase();
             let is_memory = lower.starts_with('[') || lower.contains("word ptr");
-            lower.starts_with(['*', '%']) || syntax == Syntax::Intel && (is_memory || is_x86_register(&lower))
+            lower.starts_with(['*', '%'])
+                || syntax == Syntax::Intel && (is_memory || is_x86_register(&lower))
         };
         Some(target).filter(|target| !is_indirect && !target.is_empty())
     }

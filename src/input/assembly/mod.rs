@@ -53,8 +53,10 @@ pub struct Assembly {
 
 /// Whether the text uses C's preprocessor.
 pub(super) fn needs_preprocessor(path: &Path, text: &str) -> bool {
-    path.extension().is_some_and(|extension| extension == "S" || extension == "sx")
-        && pattern!(r"(?m)^\s*#\s*(include\s*[<\x22]|define\s|ifn?def\s|if\s.*defined|endif)").is_match(text)
+    path.extension()
+        .is_some_and(|extension| extension == "S" || extension == "sx")
+        && pattern!(r"(?m)^\s*#\s*(include\s*[<\x22]|define\s|ifn?def\s|if\s.*defined|endif)")
+            .is_match(text)
 }
 
 impl Assembly {
@@ -64,17 +66,31 @@ impl Assembly {
         if listing::is_listing(text) {
             let listing = listing::read(name, &lines, hint)?;
             let assembly = Self::prepare(name, &lines, listing.statements, listing.syntax)?;
-            return Ok(Self { listed_at: listing.first_address, notes: listing.notes, ..assembly });
+            return Ok(Self {
+                listed_at: listing.first_address,
+                notes: listing.notes,
+                ..assembly
+            });
         }
         let numbered: Vec<(usize, &str)> = (1..).zip(lines.iter().copied()).collect();
         Self::from_numbered(name, &lines, &numbered, hint)
     }
 
     /// The file at `path`, whose content is `text`, after C's preprocessor.
-    pub(super) fn preprocessed(path: &Path, text: &str, command: Option<&CompileCommand>, runner: &Runner) -> Result<Self> {
-        let command = command.cloned().map_or_else(|| CompileCommand::parse("cc"), Ok)?;
+    pub(super) fn preprocessed(
+        path: &Path,
+        text: &str,
+        command: Option<&CompileCommand>,
+        runner: &Runner,
+    ) -> Result<Self> {
+        let command = command
+            .cloned()
+            .map_or_else(|| CompileCommand::parse("cc"), Ok)?;
         let whole_path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        let run = command.invocation(&command.tool).args(["-E", "-C", "-x", "assembler-with-cpp"]).arg(&whole_path);
+        let run = command
+            .invocation(&command.tool)
+            .args(["-E", "-C", "-x", "assembler-with-cpp"])
+            .arg(&whole_path);
         let expanded = runner.run(&run.uncached())?.stdout_text();
         let (mut line, mut is_own) = (1, true);
         let mut numbered = Vec::new();
@@ -87,27 +103,57 @@ impl Assembly {
                 line += usize::from(is_own);
             }
         }
-        Self::from_numbered(&path.display().to_string(), &text.lines().collect::<Vec<_>>(), &numbered, None)
+        Self::from_numbered(
+            &path.display().to_string(),
+            &text.lines().collect::<Vec<_>>(),
+            &numbered,
+            None,
+        )
     }
 
-    fn from_numbered(name: &str, lines: &[&str], numbered: &[(usize, &str)], hint: Option<Arch>) -> Result<Self> {
+    fn from_numbered(
+        name: &str,
+        lines: &[&str],
+        numbered: &[(usize, &str)],
+        hint: Option<Arch>,
+    ) -> Result<Self> {
         // Text from a chat or an issue comes inside a Markdown fence.
-        let code = || numbered.iter().copied().filter(|(_, text)| !text.starts_with("```"));
+        let code = || {
+            numbered
+                .iter()
+                .copied()
+                .filter(|(_, text)| !text.starts_with("```"))
+        };
         let mut statements = statement::split(code(), Semicolon::Statement);
-        let syntax = Syntax::of(statements.iter().filter_map(Statement::operation), hint).map_err(|error| in_file(name, &error))?;
+        let syntax = Syntax::of(statements.iter().filter_map(Statement::operation), hint)
+            .map_err(|error| in_file(name, &error))?;
         if syntax == Syntax::Intel {
             statements = statement::split(code(), Semicolon::Comment);
         }
         Self::prepare(name, lines, statements, syntax)
     }
 
-    fn prepare(name: &str, lines: &[&str], mut statements: Vec<Statement>, syntax: Syntax) -> Result<Self> {
-        if statements.iter().filter_map(Statement::directive).any(|(name, operands)| name == ".attribute" && operands.contains("\"rv32")) {
+    fn prepare(
+        name: &str,
+        lines: &[&str],
+        mut statements: Vec<Statement>,
+        syntax: Syntax,
+    ) -> Result<Self> {
+        if statements
+            .iter()
+            .filter_map(Statement::directive)
+            .any(|(name, operands)| name == ".attribute" && operands.contains("\"rv32"))
+        {
             return Err(in_file(name, &crate::program::unsupported("32-bit RISC-V")));
         }
         let platform = dialect::platform(&statements);
         let is_masm = spelling::normalise(&mut statements, syntax);
-        if !statements.iter().any(|statement| outline::is_code(statement) || statement.directive().is_some_and(|(name, _)| name == ".include")) {
+        if !statements.iter().any(|statement| {
+            outline::is_code(statement)
+                || statement
+                    .directive()
+                    .is_some_and(|(name, _)| name == ".include")
+        }) {
             return Err(Error::input(format!("{name} has no instructions")));
         }
         if platform == Platform::Elf {
@@ -137,7 +183,11 @@ impl Assembly {
     /// The program. Its regions are the marked ones, or else the loops of a fragment.
     pub fn assemble(&self, padding: Padding, runner: &Runner) -> Result<Program> {
         let mut program = self.assemble_marked(padding, runner)?;
-        for region in program.regions.iter_mut().filter(|region| region.name.is_empty()) {
+        for region in program
+            .regions
+            .iter_mut()
+            .filter(|region| region.name.is_empty())
+        {
             "marked code".clone_into(&mut region.name);
         }
         if self.is_fragment && program.regions.is_empty() {
@@ -156,7 +206,8 @@ impl Assembly {
             prefers_gnu: dialect::is_from_gcc(&self.statements),
             folder: self.folder.as_deref(),
         };
-        let object = assembler::assemble(&request, runner)?.map_err(|complaints| self.refusal(&complaints))?;
+        let object = assembler::assemble(&request, runner)?
+            .map_err(|complaints| self.refusal(&complaints))?;
         let mut program = compiled::parse(&object, &self.name)?;
         program.rename(|symbol| self.names.original(symbol));
         if self.is_for_windows {
@@ -169,7 +220,8 @@ impl Assembly {
         if !spelling::has_line_table(&self.statements) {
             program.set_assembly_lines(self.own_lines(&addresses));
         }
-        program.regions = markers::regions(&self.name, &self.statements, &addresses, &program, runner)?;
+        program.regions =
+            markers::regions(&self.name, &self.statements, &addresses, &program, runner)?;
         if program.regions.is_empty() {
             program.regions = regions::between_iaca_markers(&program);
         }
@@ -177,9 +229,17 @@ impl Assembly {
     }
 
     fn own_lines(&self, addresses: &[Option<u64>]) -> Vec<(u64, SourceLine)> {
-        let code = self.statements.iter().zip(addresses).filter(|(statement, _)| !matches!(statement.kind, Kind::Marker { .. }));
-        let line = |statement: &Statement| SourceLine { file: self.name.clone(), line: statement.line.try_into().unwrap_or(u32::MAX) };
-        code.filter_map(|(statement, address)| Some(((*address)?, line(statement)))).collect()
+        let code = self
+            .statements
+            .iter()
+            .zip(addresses)
+            .filter(|(statement, _)| !matches!(statement.kind, Kind::Marker { .. }));
+        let line = |statement: &Statement| SourceLine {
+            file: self.name.clone(),
+            line: statement.line.try_into().unwrap_or(u32::MAX),
+        };
+        code.filter_map(|(statement, address)| Some(((*address)?, line(statement))))
+            .collect()
     }
 
     fn regions_of_fragment(&self, program: &Program, runner: &Runner) -> Vec<Region> {
@@ -189,9 +249,15 @@ impl Assembly {
             if spans.is_empty() {
                 spans.push(function.addresses());
             } else if spans != [function.addresses()] {
-                runner.note(format!("{} is no whole function, so only its innermost loops are timed", self.name));
+                runner.note(format!(
+                    "{} is no whole function, so only its innermost loops are timed",
+                    self.name
+                ));
             }
-            regions.extend(spans.into_iter().map(|addresses| Region { name: function.name.clone(), addresses }));
+            regions.extend(spans.into_iter().map(|addresses| Region {
+                name: function.name.clone(),
+                addresses,
+            }));
         }
         regions
     }
@@ -199,8 +265,15 @@ impl Assembly {
     /// The assembler's complaints, each with the user's line.
     fn refusal(&self, complaints: &[Complaint]) -> Error {
         let describe = |complaint: &Complaint| {
-            let statement = complaint.line.and_then(|line| render::statement_on_line(&self.statements, line));
-            match statement.and_then(|statement| Some((statement.line, self.lines.get(statement.line.checked_sub(1)?)?))) {
+            let statement = complaint
+                .line
+                .and_then(|line| render::statement_on_line(&self.statements, line));
+            match statement.and_then(|statement| {
+                Some((
+                    statement.line,
+                    self.lines.get(statement.line.checked_sub(1)?)?,
+                ))
+            }) {
                 Some((line, text)) => {
                     let text: String = text.trim().chars().take(200).collect();
                     format!("{}:{line}: {}\n    {text}", self.name, complaint.message)
@@ -208,16 +281,26 @@ impl Assembly {
                 None => format!("{}: {}", self.name, complaint.message),
             }
         };
-        let mut described: Vec<String> = complaints.iter().take(COMPLAINTS_SHOWN).map(describe).collect();
+        let mut described: Vec<String> = complaints
+            .iter()
+            .take(COMPLAINTS_SHOWN)
+            .map(describe)
+            .collect();
         if complaints.len() > COMPLAINTS_SHOWN {
-            described.push(format!("and {} more errors", complaints.len() - COMPLAINTS_SHOWN));
+            described.push(format!(
+                "and {} more errors",
+                complaints.len() - COMPLAINTS_SHOWN
+            ));
         }
         let read_as = match self.syntax {
             Syntax::Att => "x86-64 assembly in AT&T syntax",
             Syntax::Intel => "x86-64 assembly in Intel syntax",
             Syntax::Riscv => "RISC-V assembly",
         };
-        Error::input(format!("{}\nThe input was read as {read_as}.", described.join("\n")))
+        Error::input(format!(
+            "{}\nThe input was read as {read_as}.",
+            described.join("\n")
+        ))
     }
 }
 

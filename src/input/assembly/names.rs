@@ -9,7 +9,10 @@ use crate::input::pattern;
 
 const STAND_IN: &str = "__cyclesect_name_";
 /// Words that Intel syntax takes for operators, and that C programs use as names.
-const INTEL_OPERATORS: [&str; 16] = ["and", "or", "not", "xor", "mod", "shl", "shr", "eq", "ne", "lt", "le", "gt", "ge", "size", "length", "type"];
+const INTEL_OPERATORS: [&str; 16] = [
+    "and", "or", "not", "xor", "mod", "shl", "shr", "eq", "ne", "lt", "le", "gt", "ge", "size",
+    "length", "type",
+];
 
 /// The names that were replaced, by the number in their stand-in.
 #[derive(Debug, Default)]
@@ -25,9 +28,16 @@ impl Names {
             match &mut statement.kind {
                 Kind::Label(name) if !is_plain(name, syntax) => *name = names.stand_in(name),
                 Kind::Instruction(operation) => {
-                    let Some(target) = operation.target(syntax) else { continue };
-                    let target = target.strip_suffix("@PLT").or_else(|| target.strip_suffix("@plt")).unwrap_or(target);
-                    if !is_plain(target, syntax) && !pattern!(r"^[\w.$]+\s*[-+]\s*\w+$").is_match(target) {
+                    let Some(target) = operation.target(syntax) else {
+                        continue;
+                    };
+                    let target = target
+                        .strip_suffix("@PLT")
+                        .or_else(|| target.strip_suffix("@plt"))
+                        .unwrap_or(target);
+                    if !is_plain(target, syntax)
+                        && !pattern!(r"^[\w.$]+\s*[-+]\s*\w+$").is_match(target)
+                    {
                         let stand_in = names.stand_in(target);
                         operation.set_target(syntax, &stand_in);
                     }
@@ -37,8 +47,12 @@ impl Names {
         }
         for statement in statements {
             match &mut statement.kind {
-                Kind::Instruction(operation) => names.replace_in_operands(&mut operation.operands, syntax),
-                Kind::Directive { name, operands } if names_symbols(name) => names.replace_in_operands(operands, syntax),
+                Kind::Instruction(operation) => {
+                    names.replace_in_operands(&mut operation.operands, syntax)
+                }
+                Kind::Directive { name, operands } if names_symbols(name) => {
+                    names.replace_in_operands(operands, syntax)
+                }
                 _ => {}
             }
         }
@@ -58,20 +72,29 @@ impl Names {
                     label if defined.contains(label) => found[0].to_owned(),
                     label => found[1].to_owned() + &self.stand_in(label),
                 };
-                *operands = pattern!(r"(^\$?|[^\w.$]\$?)(\.L[\w.$]+)").replace_all(operands, replace).into_owned();
+                *operands = pattern!(r"(^\$?|[^\w.$]\$?)(\.L[\w.$]+)")
+                    .replace_all(operands, replace)
+                    .into_owned();
             }
         }
     }
 
     /// The name that `symbol` stands in for.
     pub fn original(&self, symbol: &str) -> Option<&str> {
-        let number: usize = symbol.trim_start_matches('_').strip_prefix(STAND_IN.trim_start_matches('_'))?.parse().ok()?;
+        let number: usize = symbol
+            .trim_start_matches('_')
+            .strip_prefix(STAND_IN.trim_start_matches('_'))?
+            .parse()
+            .ok()?;
         self.originals.get(number).map(String::as_str)
     }
 
     fn stand_in(&mut self, name: &str) -> String {
         let name = name.trim().trim_matches('"');
-        let number = *self.numbers.entry(name.to_owned()).or_insert(self.originals.len());
+        let number = *self
+            .numbers
+            .entry(name.to_owned())
+            .or_insert(self.originals.len());
         if number == self.originals.len() {
             self.originals.push(name.to_owned());
         }
@@ -79,27 +102,43 @@ impl Names {
     }
 
     fn replace_in_operands(&mut self, operands: &mut String, syntax: Syntax) {
-        if self.originals.is_empty() && !operands.contains(['"', '?', '@']) && !looks_demangled(operands, syntax) {
+        if self.originals.is_empty()
+            && !operands.contains(['"', '?', '@'])
+            && !looks_demangled(operands, syntax)
+        {
             return;
         }
-        let replaced: Vec<String> = split_operands(operands).map(|operand| self.replace_in_operand(operand.trim(), syntax)).collect();
+        let replaced: Vec<String> = split_operands(operands)
+            .map(|operand| self.replace_in_operand(operand.trim(), syntax))
+            .collect();
         *operands = replaced.join(", ");
     }
 
     fn replace_in_operand(&mut self, operand: &str, syntax: Syntax) -> String {
         let around = match syntax {
-            Syntax::Att => pattern!(r"^([*$]?\(?)(.+?)(\)?(?:@[A-Z]+)?(?:[-+]\d+)?(?:\(,?%[^()]*\))?)$"),
+            Syntax::Att => {
+                pattern!(r"^([*$]?\(?)(.+?)(\)?(?:@[A-Z]+)?(?:[-+]\d+)?(?:\(,?%[^()]*\))?)$")
+            }
             Syntax::Intel => pattern!(
                 r"^((?i:\w+ ptr |offset (?:flat:)?)?(?:\[(?:(?:\d\*)?r\w\w? ?\+ ?)*)?)(.+?)((?:@[A-Z]+)?(?: ?[-+] ?\d+)?(?:\[[0r][^\[\]:]*\]|\])?)$"
             ),
-            Syntax::Riscv if operand.starts_with('%') => pattern!(r"^(%\w+\()(.+?)((?:[-+]\d+)?\)(?:\(\w+\))?)$"),
+            Syntax::Riscv if operand.starts_with('%') => {
+                pattern!(r"^(%\w+\()(.+?)((?:[-+]\d+)?\)(?:\(\w+\))?)$")
+            }
             Syntax::Riscv => pattern!(r"^()(.+?)((?:[-+]\d+)?)$"),
         };
-        let Some(parts) = around.captures(operand) else { return operand.to_owned() };
-        let (mut before, mut name, mut after) = (parts[1].to_owned(), parts[2].to_owned(), parts[3].to_owned());
+        let Some(parts) = around.captures(operand) else {
+            return operand.to_owned();
+        };
+        let (mut before, mut name, mut after) = (
+            parts[1].to_owned(),
+            parts[2].to_owned(),
+            parts[3].to_owned(),
+        );
         // A bracket that the pattern took from either end may be the name's own.
         for (open, close) in [('(', ')'), ('[', ']')] {
-            if name.matches(open).count() > name.matches(close).count() && after.starts_with(close) {
+            if name.matches(open).count() > name.matches(close).count() && after.starts_with(close)
+            {
                 name.push(after.remove(0));
             }
             if name.matches(open).count() < name.matches(close).count() && before.ends_with(open) {
@@ -107,8 +146,12 @@ impl Names {
             }
         }
         let is_register = syntax == Syntax::Intel && is_x86_register(&name.to_ascii_lowercase());
-        let is_odd = name.starts_with('"') && name.ends_with('"') || name.starts_with('?') || name.starts_with("__") && name.contains('@');
-        if !is_register && (self.numbers.contains_key(&name) || is_odd || looks_demangled(&name, syntax)) {
+        let is_odd = name.starts_with('"') && name.ends_with('"')
+            || name.starts_with('?')
+            || name.starts_with("__") && name.contains('@');
+        if !is_register
+            && (self.numbers.contains_key(&name) || is_odd || looks_demangled(&name, syntax))
+        {
             before + &self.stand_in(&name) + &after
         } else {
             operand.to_owned()
@@ -119,7 +162,9 @@ impl Names {
 fn is_plain(name: &str, syntax: Syntax) -> bool {
     let is_keyword = || INTEL_OPERATORS.contains(&name.to_ascii_lowercase().as_str());
     // A backslash brings in a macro's argument.
-    (name.chars().all(is_name_character) || name.contains('\\')) && !name.starts_with('$') && !(syntax == Syntax::Intel && is_keyword())
+    (name.chars().all(is_name_character) || name.contains('\\'))
+        && !name.starts_with('$')
+        && !(syntax == Syntax::Intel && is_keyword())
 }
 
 fn looks_demangled(text: &str, syntax: Syntax) -> bool {
@@ -129,8 +174,24 @@ fn looks_demangled(text: &str, syntax: Syntax) -> bool {
 }
 
 fn names_symbols(directive: &str) -> bool {
-    [".globl", ".global", ".weak", ".hidden", ".local", ".protected", ".type", ".size", ".set", ".comm", ".quad", ".long", ".dword", ".word", ".def"]
-        .contains(&directive)
+    [
+        ".globl",
+        ".global",
+        ".weak",
+        ".hidden",
+        ".local",
+        ".protected",
+        ".type",
+        ".size",
+        ".set",
+        ".comm",
+        ".quad",
+        ".long",
+        ".dword",
+        ".word",
+        ".def",
+    ]
+    .contains(&directive)
 }
 
 /// Splits at the commas outside brackets and quotes.
@@ -156,13 +217,33 @@ mod tests {
     #[test]
     fn only_the_name_in_an_operand_is_replaced() {
         for (syntax, operands, expected) in [
-            (Syntax::Att, "std::map<int, int>::x+8(%rip), %rax", "N+8(%rip), %rax"),
+            (
+                Syntax::Att,
+                "std::map<int, int>::x+8(%rip), %rax",
+                "N+8(%rip), %rax",
+            ),
             (Syntax::Att, "$f(int, char), %edi", "$N, %edi"),
-            (Syntax::Att, "(anonymous namespace)::t(,%rax,4), %eax", "N(,%rax,4), %eax"),
+            (
+                Syntax::Att,
+                "(anonymous namespace)::t(,%rax,4), %eax",
+                "N(,%rax,4), %eax",
+            ),
             (Syntax::Att, "table(%rax), %st(1)", "table(%rax), %st(1)"),
-            (Syntax::Intel, "qword ptr [rip + core::panicking::panic@GOTPCREL]", "qword ptr [rip + N@GOTPCREL]"),
-            (Syntax::Intel, "edi, OFFSET FLAT:vtable for Shape+16", "edi, OFFSET FLAT:N+16"),
-            (Syntax::Intel, "eax, DWORD PTR dsp::gain[rip]", "eax, DWORD PTR N[rip]"),
+            (
+                Syntax::Intel,
+                "qword ptr [rip + core::panicking::panic@GOTPCREL]",
+                "qword ptr [rip + N@GOTPCREL]",
+            ),
+            (
+                Syntax::Intel,
+                "edi, OFFSET FLAT:vtable for Shape+16",
+                "edi, OFFSET FLAT:N+16",
+            ),
+            (
+                Syntax::Intel,
+                "eax, DWORD PTR dsp::gain[rip]",
+                "eax, DWORD PTR N[rip]",
+            ),
             (Syntax::Riscv, "a0, %lo(dsp::gain)(a0)", "a0, %lo(N)(a0)"),
         ] {
             let mut operands = operands.to_owned();

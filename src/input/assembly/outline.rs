@@ -11,7 +11,9 @@ const NAMELESS: &str = "code";
 /// The names that the text gives an address or a value.
 pub fn defined_names(statements: &[Statement]) -> FxHashSet<String> {
     let name = |statement: &'_ Statement| match statement.directive() {
-        Some((".set" | ".equ" | ".comm" | ".lcomm", operands)) => words(operands).next().map(str::to_owned),
+        Some((".set" | ".equ" | ".comm" | ".lcomm", operands)) => {
+            words(operands).next().map(str::to_owned)
+        }
         // gcc numbers the views of its line table with symbols.
         Some((".loc", operands)) => words(operands).last().map(str::to_owned),
         _ => statement.label().map(str::to_owned),
@@ -24,17 +26,28 @@ pub fn is_fragment(statements: &[Statement], syntax: Syntax) -> bool {
     let defined = defined_names(statements);
     let leaves = |operation: &Operation| match operation.flow(syntax) {
         Flow::Return => true,
-        Flow::Jump => operation.target(syntax).is_some_and(|target| !is_local(target) && !defined.contains(target)),
+        Flow::Jump => operation
+            .target(syntax)
+            .is_some_and(|target| !is_local(target) && !defined.contains(target)),
         _ => false,
     };
     // A return may be written as bytes.
     let declares = |(name, _): (&str, &str)| matches!(name, ".type" | ".def");
-    !statements.iter().filter_map(Statement::operation).any(leaves) && !statements.iter().filter_map(Statement::directive).any(declares)
+    !statements
+        .iter()
+        .filter_map(Statement::operation)
+        .any(leaves)
+        && !statements
+            .iter()
+            .filter_map(Statement::directive)
+            .any(declares)
 }
 
 /// Labels that compilers make up, and numbered ones.
 pub fn is_local(label: &str) -> bool {
-    let made_up = [".L", "LBB", "Ltmp", "Lfunc_", "LCPI", "LJTI", "Lloh"].iter().any(|start| label.starts_with(start));
+    let made_up = [".L", "LBB", "Ltmp", "Lfunc_", "LCPI", "LJTI", "Lloh"]
+        .iter()
+        .any(|start| label.starts_with(start));
     made_up || label.starts_with(|c: char| c.is_ascii_digit())
 }
 
@@ -43,8 +56,12 @@ pub fn is_local(label: &str) -> bool {
 pub fn define_missing_targets(statements: &mut Vec<Statement>, syntax: Syntax, is_fragment: bool) {
     let defined = defined_names(statements);
     let missing = |operation: &Operation| {
-        let target = operation.target(syntax).filter(|target| !defined.contains(*target))?;
-        let is_label = words(target).next() == Some(target) && !target.starts_with(|c: char| c.is_ascii_digit()) && target != ".";
+        let target = operation
+            .target(syntax)
+            .filter(|target| !defined.contains(*target))?;
+        let is_label = words(target).next() == Some(target)
+            && !target.starts_with(|c: char| c.is_ascii_digit())
+            && target != ".";
         let is_inside = match operation.flow(syntax) {
             Flow::Branch => is_fragment || is_local(target),
             Flow::Jump => is_local(target),
@@ -53,47 +70,93 @@ pub fn define_missing_targets(statements: &mut Vec<Statement>, syntax: Syntax, i
         (is_label && is_inside).then(|| target.to_owned())
     };
     let operations = || statements.iter().filter_map(Statement::operation);
-    let head = operations().next_back().and_then(missing).filter(|_| is_fragment);
-    let mut exits: Vec<String> = operations().filter_map(missing).filter(|target| Some(target) != head.as_ref()).collect();
+    let head = operations()
+        .next_back()
+        .and_then(missing)
+        .filter(|_| is_fragment);
+    let mut exits: Vec<String> = operations()
+        .filter_map(missing)
+        .filter(|target| Some(target) != head.as_ref())
+        .collect();
     exits.sort();
     exits.dedup();
-    if let Some(last) = statements.iter().rposition(|statement| statement.operation().is_some()).filter(|_| !exits.is_empty()) {
+    if let Some(last) = statements
+        .iter()
+        .rposition(|statement| statement.operation().is_some())
+        .filter(|_| !exits.is_empty())
+    {
         let line = statements[last].line;
-        let trap = if syntax == Syntax::Riscv { Kind::directive(".4byte", "0x00100073") } else { Kind::directive(".2byte", "0x0b0f") };
+        let trap = if syntax == Syntax::Riscv {
+            Kind::directive(".4byte", "0x00100073")
+        } else {
+            Kind::directive(".2byte", "0x0b0f")
+        };
         let trap = (!is_fragment).then_some(trap);
-        let added = exits.into_iter().map(Kind::Label).chain(trap).map(|kind| Statement { line, kind });
+        let added = exits
+            .into_iter()
+            .map(Kind::Label)
+            .chain(trap)
+            .map(|kind| Statement { line, kind });
         statements.splice(last + 1..last + 1, added);
     }
     if let (Some(head), Some(first)) = (head, statements.iter().position(is_code)) {
-        statements.insert(first, Statement { line: statements[first].line, kind: Kind::Label(head) });
+        statements.insert(
+            first,
+            Statement {
+                line: statements[first].line,
+                kind: Kind::Label(head),
+            },
+        );
     }
 }
 
 /// An instruction, or bytes that may be one.
 pub fn is_code(statement: &Statement) -> bool {
-    statement.operation().is_some() || statement.directive().is_some_and(|(name, _)| matches!(name, ".byte" | ".insn" | ".2byte" | ".4byte"))
+    statement.operation().is_some()
+        || statement
+            .directive()
+            .is_some_and(|(name, _)| matches!(name, ".byte" | ".insn" | ".2byte" | ".4byte"))
 }
 
 /// Text without directives, such as Compiler Explorer's, shows its data only by what follows a
 /// label. This moves such data out of the code.
 pub fn add_sections(statements: &mut Vec<Statement>) {
-    let has_sections = statements.iter().filter_map(Statement::directive).any(|(name, _)| matches!(name, ".text" | ".section" | ".data" | ".macro" | ".rept"));
+    let has_sections = statements
+        .iter()
+        .filter_map(Statement::directive)
+        .any(|(name, _)| matches!(name, ".text" | ".section" | ".data" | ".macro" | ".rept"));
     if has_sections {
         return;
     }
     let is_data = |statement: &Statement| {
-        let kinds = [".long", ".quad", ".word", ".dword", ".half", ".short", ".value", ".byte", ".zero", ".space", ".string", ".ascii", ".asciz", ".float", ".double"];
-        statement.directive().is_some_and(|(name, _)| kinds.contains(&name))
+        let kinds = [
+            ".long", ".quad", ".word", ".dword", ".half", ".short", ".value", ".byte", ".zero",
+            ".space", ".string", ".ascii", ".asciz", ".float", ".double",
+        ];
+        statement
+            .directive()
+            .is_some_and(|(name, _)| kinds.contains(&name))
     };
     let mut arranged = Vec::new();
-    for group in statements.chunk_by(|previous, next| next.label().is_none() || previous.label().is_some()) {
-        let holds_data = group.iter().any(is_data) && !group.iter().any(|statement| statement.operation().is_some());
+    for group in
+        statements.chunk_by(|previous, next| next.label().is_none() || previous.label().is_some())
+    {
+        let holds_data = group.iter().any(is_data)
+            && !group
+                .iter()
+                .any(|statement| statement.operation().is_some());
         let line = group[0].line;
-        let directive = |name, operands: &str| Statement { line, kind: Kind::directive(name, operands) };
+        let directive = |name, operands: &str| Statement {
+            line,
+            kind: Kind::directive(name, operands),
+        };
         match group[0].label().filter(|_| holds_data) {
             Some(label) => {
                 // Only what the compiler made up is sure to be constant.
-                arranged.push(directive(".section", if is_local(label) { ".rodata" } else { ".data" }));
+                arranged.push(directive(
+                    ".section",
+                    if is_local(label) { ".rodata" } else { ".data" },
+                ));
                 arranged.push(directive(".balign", "64"));
                 arranged.extend_from_slice(group);
                 arranged.push(directive(".text", ""));
@@ -109,46 +172,98 @@ pub fn add_sections(statements: &mut Vec<Statement>) {
 pub fn declare_functions(statements: &mut Vec<Statement>, syntax: Syntax, is_fragment: bool) {
     let operations = || statements.iter().filter_map(Statement::operation);
     let targets_of = |flow| -> FxHashSet<&str> {
-        operations().filter(|operation| operation.flow(syntax) == flow).filter_map(|operation| operation.target(syntax)).collect()
+        operations()
+            .filter(|operation| operation.flow(syntax) == flow)
+            .filter_map(|operation| operation.target(syntax))
+            .collect()
     };
-    let (called, branched_to, jumped_to) = (targets_of(Flow::Call), targets_of(Flow::Branch), targets_of(Flow::Jump));
+    let (called, branched_to, jumped_to) = (
+        targets_of(Flow::Call),
+        targets_of(Flow::Branch),
+        targets_of(Flow::Jump),
+    );
     let declared: FxHashSet<&str> = statements
         .iter()
         .filter_map(Statement::directive)
         .filter(|(name, _)| matches!(*name, ".globl" | ".global" | ".type" | ".def"))
         .filter_map(|(_, operands)| words(operands).next())
         .collect();
-    let has_tables = operations().any(|operation| operation.flow(syntax) == Flow::Jump && operation.target(syntax).is_none());
-    let in_tables: FxHashSet<&str> = statements.iter().filter_map(Statement::directive).filter(|_| has_tables).flat_map(|(_, operands)| words(operands)).collect();
+    let has_tables = operations().any(|operation| {
+        operation.flow(syntax) == Flow::Jump && operation.target(syntax).is_none()
+    });
+    let in_tables: FxHashSet<&str> = statements
+        .iter()
+        .filter_map(Statement::directive)
+        .filter(|_| has_tables)
+        .flat_map(|(_, operands)| words(operands))
+        .collect();
     // Where a compiler's labels mark the blocks, every other label is a function.
-    let is_compiled = statements.iter().filter_map(Statement::label).any(|label| label.starts_with(".L") || label.starts_with("LBB"));
+    let is_compiled = statements
+        .iter()
+        .filter_map(Statement::label)
+        .any(|label| label.starts_with(".L") || label.starts_with("LBB"));
 
     let mut entries = Vec::new();
     let mut nameless_start = None;
     let (mut in_function, mut is_reached) = (false, false);
     for (position, statement) in statements.iter().enumerate() {
-        if let Some(label) = statement.label().filter(|label| !is_local(label) && !label.contains('\\')) {
-            let is_block = is_reached || branched_to.contains(label) || jumped_to.contains(label) || in_tables.contains(label);
-            let starts_code = statements[position..].iter().take(64).find(|next| next.label().is_none() && next.directive().is_none_or(|(name, _)| !name.contains("align"))).is_some_and(is_code);
+        if let Some(label) = statement
+            .label()
+            .filter(|label| !is_local(label) && !label.contains('\\'))
+        {
+            let is_block = is_reached
+                || branched_to.contains(label)
+                || jumped_to.contains(label)
+                || in_tables.contains(label);
+            let starts_code = statements[position..]
+                .iter()
+                .take(64)
+                .find(|next| {
+                    next.label().is_none()
+                        && next
+                            .directive()
+                            .is_none_or(|(name, _)| !name.contains("align"))
+                })
+                .is_some_and(is_code);
             if declared.contains(label) {
                 in_function = true;
-            } else if starts_code && (!in_function || !is_fragment && (called.contains(label) || !is_block || is_compiled && !branched_to.contains(label))) {
-                entries.push(Statement { line: statement.line, kind: Kind::directive(".globl", label) });
+            } else if starts_code
+                && (!in_function
+                    || !is_fragment
+                        && (called.contains(label)
+                            || !is_block
+                            || is_compiled && !branched_to.contains(label)))
+            {
+                entries.push(Statement {
+                    line: statement.line,
+                    kind: Kind::directive(".globl", label),
+                });
                 in_function = true;
             }
-        } else if statement.directive().is_some_and(|(name, _)| name == ".macro") {
+        } else if statement
+            .directive()
+            .is_some_and(|(name, _)| name == ".macro")
+        {
             in_function |= !declared.is_empty();
         } else if is_code(statement) {
             if !std::mem::replace(&mut in_function, true) {
                 nameless_start = Some(position);
             }
-            is_reached = statement.operation().is_some_and(|operation| !matches!(operation.flow(syntax), Flow::Return | Flow::Jump));
+            is_reached = statement.operation().is_some_and(|operation| {
+                !matches!(operation.flow(syntax), Flow::Return | Flow::Jump)
+            });
         }
     }
     if let Some(first_code) = nameless_start {
         // A label may not stand in what is repeated.
-        let start = statements[..first_code].iter().position(|statement| super::render::opens_repetition(statement)).unwrap_or(first_code);
-        let named = [Kind::directive(".globl", NAMELESS), Kind::Label(NAMELESS.to_owned())];
+        let start = statements[..first_code]
+            .iter()
+            .position(|statement| super::render::opens_repetition(statement))
+            .unwrap_or(first_code);
+        let named = [
+            Kind::directive(".globl", NAMELESS),
+            Kind::Label(NAMELESS.to_owned()),
+        ];
         let line = statements[start].line;
         statements.splice(start..start, named.map(|kind| Statement { line, kind }));
     }

@@ -12,31 +12,60 @@ use crate::program::{BOOKMARK, Program};
 const HEADER_LINES: usize = 1;
 
 pub fn opens_repetition(statement: &Statement) -> bool {
-    statement.directive().is_some_and(|(name, _)| matches!(name, ".macro" | ".rept" | ".irp" | ".irpc"))
+    statement
+        .directive()
+        .is_some_and(|(name, _)| matches!(name, ".macro" | ".rept" | ".irp" | ".irpc"))
 }
 
 /// One line for each statement. Those that may be code, and markers, get a bookmark; one more
 /// follows the last code.
 pub fn render(statements: &[Statement], syntax: Syntax, padding: Padding) -> String {
-    let declares_syntax = statements.iter().take_while(|statement| statement.operation().is_none()).filter_map(Statement::directive).any(|(name, _)| name == ".intel_syntax");
-    let mut text = String::from(if syntax == Syntax::Intel && !declares_syntax { ".intel_syntax noprefix\n" } else { "\n" });
-    let ends_repetition = |statement: &Statement| statement.directive().is_some_and(|(name, _)| matches!(name, ".endm" | ".endr"));
-    let last_code = statements.iter().rposition(|statement| statement.operation().is_some() || ends_repetition(statement) || is_code(statement));
+    let declares_syntax = statements
+        .iter()
+        .take_while(|statement| statement.operation().is_none())
+        .filter_map(Statement::directive)
+        .any(|(name, _)| name == ".intel_syntax");
+    let mut text = String::from(if syntax == Syntax::Intel && !declares_syntax {
+        ".intel_syntax noprefix\n"
+    } else {
+        "\n"
+    });
+    let ends_repetition = |statement: &Statement| {
+        statement
+            .directive()
+            .is_some_and(|(name, _)| matches!(name, ".endm" | ".endr"))
+    };
+    let last_code = statements.iter().rposition(|statement| {
+        statement.operation().is_some() || ends_repetition(statement) || is_code(statement)
+    });
     let mut depth = 0_usize;
     for (index, statement) in statements.iter().enumerate() {
         let is_marker = matches!(statement.kind, Kind::Marker { .. });
         if depth == 0 && (is_code(statement) || is_marker || opens_repetition(statement)) {
             let _ = write!(text, "{BOOKMARK}{index}: ");
         }
-        depth = (depth + usize::from(opens_repetition(statement))).saturating_sub(usize::from(ends_repetition(statement)));
+        depth = (depth + usize::from(opens_repetition(statement)))
+            .saturating_sub(usize::from(ends_repetition(statement)));
         let _ = match &statement.kind {
             Kind::Label(name) => write!(text, "{name}:"),
-            Kind::Directive { name, .. } if padding == Padding::Dropped && (name.ends_with("align") || name == ".skip") => Ok(()),
+            Kind::Directive { name, .. }
+                if padding == Padding::Dropped && (name.ends_with("align") || name == ".skip") =>
+            {
+                Ok(())
+            }
             // People leave `noprefix` out, and GNU as then takes registers for symbols.
-            Kind::Directive { name, operands } if name == ".intel_syntax" && operands.is_empty() => write!(text, "{name} noprefix"),
+            Kind::Directive { name, operands }
+                if name == ".intel_syntax" && operands.is_empty() =>
+            {
+                write!(text, "{name} noprefix")
+            }
             Kind::Directive { name, operands } => write!(text, "{name} {operands}"),
             Kind::Instruction(operation) if operation.encoding.is_empty() => {
-                write!(text, "{}{} {}", operation.prefixes, operation.mnemonic, operation.operands)
+                write!(
+                    text,
+                    "{}{} {}",
+                    operation.prefixes, operation.mnemonic, operation.operands
+                )
             }
             Kind::Instruction(operation) => {
                 let bytes: Vec<String> = operation.encoding.iter().map(u8::to_string).collect();
@@ -61,7 +90,9 @@ pub fn statement_on_line(statements: &[Statement], line: usize) -> Option<&State
 pub fn addresses(program: &Program, statements: &[Statement]) -> Vec<Option<u64>> {
     let mut addresses = vec![None; statements.len() + 1];
     for (label, address) in program.labels() {
-        let index = label.strip_prefix(BOOKMARK).and_then(|index| index.parse::<usize>().ok());
+        let index = label
+            .strip_prefix(BOOKMARK)
+            .and_then(|index| index.parse::<usize>().ok());
         if let Some(slot) = index.and_then(|index| addresses.get_mut(index)) {
             *slot = Some(*address);
         }

@@ -7,8 +7,16 @@ use super::statement::{Kind, Operation, Statement, first_word};
 use crate::input::pattern;
 
 /// Directives that change nothing that is priced, and that not every assembler takes in every file.
-const DROPPED: [&str; 8] =
-    [".addrsig", ".addrsig_sym", ".ident", ".subsections_via_symbols", ".build_version", ".macosx_version_min", ".end", ".code"];
+const DROPPED: [&str; 8] = [
+    ".addrsig",
+    ".addrsig_sym",
+    ".ident",
+    ".subsections_via_symbols",
+    ".build_version",
+    ".macosx_version_min",
+    ".end",
+    ".code",
+];
 
 /// Also says whether the text was MASM's, and so is code for Windows.
 pub fn normalise(statements: &mut Vec<Statement>, syntax: Syntax) -> bool {
@@ -16,7 +24,9 @@ pub fn normalise(statements: &mut Vec<Statement>, syntax: Syntax) -> bool {
     let mut is_masm = false;
     statements.retain_mut(|statement| {
         if let (Kind::Instruction(operation), Syntax::Intel) = (&statement.kind, syntax) {
-            is_masm |= first_word(&operation.operands).0.eq_ignore_ascii_case("proc");
+            is_masm |= first_word(&operation.operands)
+                .0
+                .eq_ignore_ascii_case("proc");
             match foreign_directive(operation) {
                 Foreign::No => {}
                 Foreign::Ignored => return false,
@@ -24,14 +34,20 @@ pub fn normalise(statements: &mut Vec<Statement>, syntax: Syntax) -> bool {
             }
         }
         match &mut statement.kind {
-            Kind::Instruction(operation) if syntax == Syntax::Riscv => lower_riscv_names(&mut operation.operands),
+            Kind::Instruction(operation) if syntax == Syntax::Riscv => {
+                lower_riscv_names(&mut operation.operands)
+            }
             Kind::Instruction(operation) if syntax == Syntax::Intel => respell_intel(operation),
             Kind::Directive { name, operands } => {
                 lower_keywords(name, operands);
                 // An excerpt has only a part of the directives for unwinding and debugging.
-                let is_for_debuggers = [".cfi_", ".cv_", ".seh_"].iter().any(|start| name.starts_with(start));
+                let is_for_debuggers = [".cfi_", ".cv_", ".seh_"]
+                    .iter()
+                    .any(|start| name.starts_with(start));
                 let is_for_lines = name == ".loc" || name == ".file";
-                return !(DROPPED.contains(&name.as_str()) || is_for_debuggers || is_for_lines && !has_line_table);
+                return !(DROPPED.contains(&name.as_str())
+                    || is_for_debuggers
+                    || is_for_lines && !has_line_table);
             }
             _ => {}
         }
@@ -42,7 +58,10 @@ pub fn normalise(statements: &mut Vec<Statement>, syntax: Syntax) -> bool {
 
 /// Whether the text has all that it takes to map its code to source lines.
 pub fn has_line_table(statements: &[Statement]) -> bool {
-    statements.iter().filter_map(Statement::directive).any(|(name, operands)| name == ".section" && operands.contains("debug_info"))
+    statements
+        .iter()
+        .filter_map(Statement::directive)
+        .any(|(name, operands)| name == ".section" && operands.contains("debug_info"))
 }
 
 enum Foreign {
@@ -55,12 +74,20 @@ enum Foreign {
 fn foreign_directive(operation: &Operation) -> Foreign {
     let operands = operation.operands.as_str();
     let directive = |name| Foreign::Means(Kind::directive(name, decimal(operands)));
-    match (operation.mnemonic.as_str(), first_word(operands).0.to_ascii_lowercase().as_str()) {
+    match (
+        operation.mnemonic.as_str(),
+        first_word(operands).0.to_ascii_lowercase().as_str(),
+    ) {
         (_, "proc") => Foreign::Means(Kind::Label(operation.spelled.clone())),
-        (_, "endp" | "segment" | "ends") | ("bits" | "[bits" | "default" | "extern" | "extrn" | "end" | "includelib" | "include", _) => Foreign::Ignored,
-        (name, "equ") if !name.is_empty() => {
-            Foreign::Means(Kind::directive(".set", format!("{}, {}", operation.spelled, decimal(first_word(operands).1))))
-        }
+        (_, "endp" | "segment" | "ends")
+        | (
+            "bits" | "[bits" | "default" | "extern" | "extrn" | "end" | "includelib" | "include",
+            _,
+        ) => Foreign::Ignored,
+        (name, "equ") if !name.is_empty() => Foreign::Means(Kind::directive(
+            ".set",
+            format!("{}, {}", operation.spelled, decimal(first_word(operands).1)),
+        )),
         // MASM's listings define constants by name; the name alone is enough to load them.
         (_, "db" | "dw" | "dd" | "dq") => Foreign::Ignored,
         ("global" | "public", _) => directive(".globl"),
@@ -79,15 +106,20 @@ fn foreign_directive(operation: &Operation) -> Foreign {
 
 /// Turns `0FFh` into a number that all assemblers read.
 fn decimal(operands: &str) -> String {
-    pattern!(r"(^|[^\w.$@])([0-9][0-9a-fA-F]*)[hH]\b").replace_all(operands, "${1}0x$2").into_owned()
+    pattern!(r"(^|[^\w.$@])([0-9][0-9a-fA-F]*)[hH]\b")
+        .replace_all(operands, "${1}0x$2")
+        .into_owned()
 }
 
 fn respell_intel(operation: &mut Operation) {
     let operands = decimal(&operation.operands);
     // Without `ptr`, GNU as silently reads the size as a displacement.
-    let operands = pattern!(r"(?i)\b(byte|[dq]?word|[xyz]mmword)\s*\[").replace_all(&operands, "$1 ptr [");
+    let operands =
+        pattern!(r"(?i)\b(byte|[dq]?word|[xyz]mmword)\s*\[").replace_all(&operands, "$1 ptr [");
     let operands = pattern!(r"(?i)\[rel\s+").replace_all(&operands, "[rip + ");
-    operation.operands = pattern!(r"(?i)^(short|near)\s+").replace(&operands, "").into_owned();
+    operation.operands = pattern!(r"(?i)^(short|near)\s+")
+        .replace(&operands, "")
+        .into_owned();
 }
 
 fn lower_riscv_names(operands: &mut String) {
@@ -96,13 +128,24 @@ fn lower_riscv_names(operands: &mut String) {
     }
     let lower_if_keyword = |word: &Captures| {
         let lower = word[0].to_ascii_lowercase();
-        let is_keyword = lower.starts_with('%') || is_riscv_register(&lower) || ["rtz", "rne", "rdn", "rup", "rmm", "dyn"].contains(&lower.as_str());
-        if is_keyword { lower } else { word[0].to_owned() }
+        let is_keyword = lower.starts_with('%')
+            || is_riscv_register(&lower)
+            || ["rtz", "rne", "rdn", "rup", "rmm", "dyn"].contains(&lower.as_str());
+        if is_keyword {
+            lower
+        } else {
+            word[0].to_owned()
+        }
     };
     // In `%hi(A1)` the name is a symbol's.
-    let respelled = pattern!(r"%[a-z_]+\([^)]*\)|%?[\w.$]+").replace_all(operands, |word: &Captures| {
-        if word[0].ends_with(')') { word[0].to_owned() } else { lower_if_keyword(word) }
-    });
+    let respelled =
+        pattern!(r"%[a-z_]+\([^)]*\)|%?[\w.$]+").replace_all(operands, |word: &Captures| {
+            if word[0].ends_with(')') {
+                word[0].to_owned()
+            } else {
+                lower_if_keyword(word)
+            }
+        });
     *operands = respelled.into_owned();
 }
 
@@ -112,11 +155,20 @@ fn lower_keywords(name: &str, operands: &mut String) {
         return;
     }
     match name {
-        ".intel_syntax" | ".att_syntax" | ".option" | ".attribute" | ".insn" => operands.make_ascii_lowercase(),
-        ".section" if operands.trim_start_matches('"').starts_with('.') => {
-            *operands = operands.to_ascii_lowercase().replace("\"ams\"", "\"aMS\"").replace("\"am\"", "\"aM\"");
+        ".intel_syntax" | ".att_syntax" | ".option" | ".attribute" | ".insn" => {
+            operands.make_ascii_lowercase()
         }
-        ".type" => *operands = operands.replace("FUNCTION", "function").replace("OBJECT", "object"),
+        ".section" if operands.trim_start_matches('"').starts_with('.') => {
+            *operands = operands
+                .to_ascii_lowercase()
+                .replace("\"ams\"", "\"aMS\"")
+                .replace("\"am\"", "\"aM\"");
+        }
+        ".type" => {
+            *operands = operands
+                .replace("FUNCTION", "function")
+                .replace("OBJECT", "object")
+        }
         _ => {}
     }
 }

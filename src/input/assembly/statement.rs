@@ -3,16 +3,25 @@
 use super::dialect::is_instruction_in_intel_syntax;
 use crate::input::pattern;
 
-const PREFIXES: [&str; 12] = ["lock", "rep", "repe", "repz", "repne", "repnz", "notrack", "bnd", "data16", "rex64", "cs", "ds"];
+const PREFIXES: [&str; 12] = [
+    "lock", "rep", "repe", "repz", "repne", "repnz", "notrack", "bnd", "data16", "rex64", "cs",
+    "ds",
+];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Kind {
     Label(String),
     /// The name is in lower case, with its dot.
-    Directive { name: String, operands: String },
+    Directive {
+        name: String,
+        operands: String,
+    },
     Instruction(Operation),
     /// A comment that opens or closes a region.
-    Marker { opens: bool, name: String },
+    Marker {
+        opens: bool,
+        name: String,
+    },
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -37,22 +46,37 @@ pub struct Statement {
 
 impl Kind {
     pub fn directive(name: &str, operands: impl Into<String>) -> Self {
-        Self::Directive { name: name.to_owned(), operands: operands.into() }
+        Self::Directive {
+            name: name.to_owned(),
+            operands: operands.into(),
+        }
     }
 }
 
 impl Statement {
     pub fn operation(&self) -> Option<&Operation> {
-        if let Kind::Instruction(operation) = &self.kind { Some(operation) } else { None }
+        if let Kind::Instruction(operation) = &self.kind {
+            Some(operation)
+        } else {
+            None
+        }
     }
 
     pub fn label(&self) -> Option<&str> {
-        if let Kind::Label(name) = &self.kind { Some(name) } else { None }
+        if let Kind::Label(name) = &self.kind {
+            Some(name)
+        } else {
+            None
+        }
     }
 
     /// The name and the operands of a directive.
     pub fn directive(&self) -> Option<(&str, &str)> {
-        if let Kind::Directive { name, operands } = &self.kind { Some((name, operands)) } else { None }
+        if let Kind::Directive { name, operands } = &self.kind {
+            Some((name, operands))
+        } else {
+            None
+        }
     }
 }
 
@@ -76,7 +100,8 @@ impl Operation {
 }
 
 pub fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+    text.split_once(char::is_whitespace)
+        .map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }
 
 /// What a semicolon starts.
@@ -88,15 +113,25 @@ pub enum Semicolon {
 }
 
 /// The statements of numbered lines.
-pub fn split<'a>(lines: impl Iterator<Item = (usize, &'a str)>, semicolon: Semicolon) -> Vec<Statement> {
+pub fn split<'a>(
+    lines: impl Iterator<Item = (usize, &'a str)>,
+    semicolon: Semicolon,
+) -> Vec<Statement> {
     let mut statements = Vec::new();
     let mut in_block_comment = false;
     for (line, text) in lines {
         let (pieces, comment) = cut(text, semicolon, &mut in_block_comment);
         let marker = marker(&comment);
         // A marker behind an instruction has that instruction inside its region.
-        let (before, after) = if matches!(marker, Some(Kind::Marker { opens: true, .. })) { (marker, None) } else { (None, marker) };
-        let kinds = before.into_iter().chain(pieces.iter().flat_map(|piece| kinds(piece))).chain(after);
+        let (before, after) = if matches!(marker, Some(Kind::Marker { opens: true, .. })) {
+            (marker, None)
+        } else {
+            (None, marker)
+        };
+        let kinds = before
+            .into_iter()
+            .chain(pieces.iter().flat_map(|piece| kinds(piece)))
+            .chain(after);
         statements.extend(kinds.map(|kind| Statement { line, kind }));
     }
     statements
@@ -122,14 +157,17 @@ fn cut(line: &str, semicolon: Semicolon, in_block_comment: &mut bool) -> (Vec<St
             '#' if depth == 0 => break,
             ';' if depth == 0 => {
                 let is_comment = pieces.is_empty() && piece.trim().is_empty()
-                    || semicolon == Semicolon::Comment && !is_instruction_in_intel_syntax(&rest[1..]);
+                    || semicolon == Semicolon::Comment
+                        && !is_instruction_in_intel_syntax(&rest[1..]);
                 if is_comment {
                     break;
                 }
                 pieces.push(std::mem::take(&mut piece));
             }
             '"' | '\'' => {
-                taken = pattern!(r#"^(?:"(?:[^"\\]|\\.)*"?|'\\?.')"#).find(rest).map_or(1, |literal| literal.len());
+                taken = pattern!(r#"^(?:"(?:[^"\\]|\\.)*"?|'\\?.')"#)
+                    .find(rest)
+                    .map_or(1, |literal| literal.len());
                 piece += &rest[..taken];
             }
             _ => {
@@ -139,7 +177,11 @@ fn cut(line: &str, semicolon: Semicolon, in_block_comment: &mut bool) -> (Vec<St
                     _ => depth,
                 };
                 // Web pages turn spaces into kinds that assemblers refuse.
-                piece.push(if character.is_whitespace() { ' ' } else { character });
+                piece.push(if character.is_whitespace() {
+                    ' '
+                } else {
+                    character
+                });
             }
         }
         rest = &rest[taken..];
@@ -150,18 +192,35 @@ fn cut(line: &str, semicolon: Semicolon, in_block_comment: &mut bool) -> (Vec<St
 
 fn marker(comment: &str) -> Option<Kind> {
     let text = comment.trim_start_matches(['#', '/', ';', ' ', '\t']);
-    let after = |prefix: &str| text.get(..prefix.len()).filter(|start| start.eq_ignore_ascii_case(prefix)).map(|_| &text[prefix.len()..]);
+    let after = |prefix: &str| {
+        text.get(..prefix.len())
+            .filter(|start| start.eq_ignore_ascii_case(prefix))
+            .map(|_| &text[prefix.len()..])
+    };
     let begin = after("LLVM-MCA-BEGIN").or_else(|| after("OSACA-BEGIN"));
-    let name = begin.or_else(|| after("LLVM-MCA-END")).or_else(|| after("OSACA-END"))?;
-    Some(Kind::Marker { opens: begin.is_some(), name: name.trim().to_owned() })
+    let name = begin
+        .or_else(|| after("LLVM-MCA-END"))
+        .or_else(|| after("OSACA-END"))?;
+    Some(Kind::Marker {
+        opens: begin.is_some(),
+        name: name.trim().to_owned(),
+    })
 }
 
 /// The labels of a piece, then its directive or instruction.
 fn kinds(piece: &str) -> Vec<Kind> {
     let mut kinds = Vec::new();
     let mut rest = piece.trim();
-    let is_plain = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_.$@?\\".contains(c));
-    while let Some((name, after)) = rest.split_once(':').filter(|(name, after)| is_plain(name.trim_end()) && !after.starts_with(':')) {
+    let is_plain = |name: &str| {
+        !name.is_empty()
+            && name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_.$@?\\".contains(c))
+    };
+    while let Some((name, after)) = rest
+        .split_once(':')
+        .filter(|(name, after)| is_plain(name.trim_end()) && !after.starts_with(':'))
+    {
         kinds.push(Kind::Label(name.trim_end().to_owned()));
         rest = after.trim_start();
     }
@@ -169,7 +228,9 @@ fn kinds(piece: &str) -> Vec<Kind> {
     match rest.strip_suffix(':') {
         _ if rest.is_empty() => {}
         Some(demangled) => kinds.push(Kind::Label(demangled.to_owned())),
-        None if word.contains('=') || operands.starts_with('=') => kinds.push(Kind::directive(".set", rest.replacen('=', ",", 1))),
+        None if word.contains('=') || operands.starts_with('=') => {
+            kinds.push(Kind::directive(".set", rest.replacen('=', ",", 1)))
+        }
         None if word.starts_with('.') => {
             kinds.push(Kind::directive(&word.to_ascii_lowercase(), operands));
         }
@@ -183,7 +244,10 @@ mod tests {
     use super::*;
 
     fn kinds_of(text: &str, semicolon: Semicolon) -> Vec<Kind> {
-        split((1..).zip(text.lines()), semicolon).into_iter().map(|statement| statement.kind).collect()
+        split((1..).zip(text.lines()), semicolon)
+            .into_iter()
+            .map(|statement| statement.kind)
+            .collect()
     }
 
     fn instruction(text: &str) -> Kind {

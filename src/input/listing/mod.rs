@@ -42,16 +42,30 @@ pub(super) fn read(name: &str, lines: &[&str], hint: Option<Arch>) -> Result<Lis
         notes.push(format!("{name} is a listing, without the constants and jump tables that its code loads; they count as unknown"));
     }
     if found.lacks_callees {
-        notes.push(format!("{name} does not say which functions it calls; list an object with objdump -dr"));
+        notes.push(format!(
+            "{name} does not say which functions it calls; list an object with objdump -dr"
+        ));
     }
-    Ok(Listing { syntax, first_address: rows.first().map(|row| row.address), statements: statements(rows, &found.targets), notes })
+    Ok(Listing {
+        syntax,
+        first_address: rows.first().map(|row| row.address),
+        statements: statements(rows, &found.targets),
+        notes,
+    })
 }
 
 /// From the bytes, or else from the next address.
 fn length(rows: &[Row], index: usize) -> Option<u64> {
     let row = &rows[index];
-    let to_next = || rows.get(index + 1)?.address.checked_sub(row.address).filter(|length| (1..=15).contains(length));
-    Some(row.operation.encoding.len() as u64).filter(|&length| length > 0).or_else(to_next)
+    let to_next = || {
+        rows.get(index + 1)?
+            .address
+            .checked_sub(row.address)
+            .filter(|length| (1..=15).contains(length))
+    };
+    Some(row.operation.encoding.len() as u64)
+        .filter(|&length| length > 0)
+        .or_else(to_next)
 }
 
 /// Assemblers refuse or shorten the long `nop`s that disassemblers print.
@@ -67,7 +81,9 @@ fn keep_length_of_nop(row: &mut Row, length: Option<u64>) {
         b"\x0f\x1f\x84\0\0\0\0\0",
     ];
     let operation = &mut row.operation;
-    let is_nop = operation.mnemonic.starts_with("nop") || operation.mnemonic == "xchg" && matches!(operation.operands.as_str(), "%ax,%ax" | "ax,ax");
+    let is_nop = operation.mnemonic.starts_with("nop")
+        || operation.mnemonic == "xchg"
+            && matches!(operation.operands.as_str(), "%ax,%ax" | "ax,ax");
     if is_nop && operation.encoding.is_empty() {
         let length = length.unwrap_or(1) as usize;
         let nop = NOPS[length.min(NOPS.len()) - 1];
@@ -80,17 +96,38 @@ fn statements(rows: Vec<Row>, targets: &FxHashSet<(usize, u64)>) -> Vec<Statemen
     let mut names = FxHashSet::default();
     let mut labelled = FxHashSet::default();
     let mut section = None;
-    let has_return = rows.iter().any(|row| row.operation.mnemonic.starts_with("ret"));
+    let has_return = rows
+        .iter()
+        .any(|row| row.operation.mnemonic.starts_with("ret"));
     for row in rows {
-        let mut add = |kind| statements.push(Statement { line: row.line, kind });
+        let mut add = |kind| {
+            statements.push(Statement {
+                line: row.line,
+                kind,
+            })
+        };
         // The code keeps its place within a page, and so its alignment.
         if section.replace(row.section) != Some(row.section) {
-            add(Kind::directive(".section", format!(".text.{},\"ax\"", row.section)));
-            add(Kind::directive(".balign", if row.address == 0 { 64 } else { PAGE }.to_string()));
+            add(Kind::directive(
+                ".section",
+                format!(".text.{},\"ax\"", row.section),
+            ));
+            add(Kind::directive(
+                ".balign",
+                if row.address == 0 { 64 } else { PAGE }.to_string(),
+            ));
             add(Kind::directive(".skip", (row.address % PAGE).to_string()));
         }
-        if let Some(symbol) = row.symbols.iter().find(|symbol| !symbol.starts_with(['.', '$'])) {
-            let name = if names.insert(symbol.clone()) { symbol.clone() } else { format!("{symbol}.{}", row.line) };
+        if let Some(symbol) = row
+            .symbols
+            .iter()
+            .find(|symbol| !symbol.starts_with(['.', '$']))
+        {
+            let name = if names.insert(symbol.clone()) {
+                symbol.clone()
+            } else {
+                format!("{symbol}.{}", row.line)
+            };
             let name = format!("\"{}\"", name.replace('"', ""));
             add(Kind::directive(".globl", &name));
             if has_return {

@@ -32,12 +32,22 @@ impl Places {
         Self {
             instructions: rows.iter().map(place).collect(),
             by_address: rows.iter().map(|row| (row.address, place(row))).collect(),
-            symbols: rows.iter().flat_map(|row| row.symbols.iter().map(|symbol| (symbol.clone(), place(row)))).collect(),
+            symbols: rows
+                .iter()
+                .flat_map(|row| {
+                    row.symbols
+                        .iter()
+                        .map(|symbol| (symbol.clone(), place(row)))
+                })
+                .collect(),
         }
     }
 
     fn find(&self, section: usize, address: u64) -> Option<Place> {
-        self.instructions.get(&(section, address)).or_else(|| self.by_address.get(&address)).copied()
+        self.instructions
+            .get(&(section, address))
+            .or_else(|| self.by_address.get(&address))
+            .copied()
     }
 }
 
@@ -62,8 +72,16 @@ impl Findings {
 }
 
 /// Rewrites the first of `rows`, and the second where the two are one call.
-pub fn restore(rows: &mut [Row], length: Option<u64>, syntax: Syntax, places: &Places, found: &mut Findings) -> Result<(), &'static str> {
-    let [row, later @ ..] = rows else { return Ok(()) };
+pub fn restore(
+    rows: &mut [Row],
+    length: Option<u64>,
+    syntax: Syntax,
+    places: &Places,
+    found: &mut Findings,
+) -> Result<(), &'static str> {
+    let [row, later @ ..] = rows else {
+        return Ok(());
+    };
     if let Some(listed) = row.operation.target(syntax).and_then(hexadecimal) {
         let target = jump_target(row, listed, length, syntax, places, found)?;
         row.operation.set_target(syntax, &target);
@@ -76,14 +94,25 @@ pub fn restore(rows: &mut [Row], length: Option<u64>, syntax: Syntax, places: &P
     Ok(())
 }
 
-fn jump_target(row: &Row, listed: u64, length: Option<u64>, syntax: Syntax, places: &Places, found: &mut Findings) -> Result<String, &'static str> {
+fn jump_target(
+    row: &Row,
+    listed: u64,
+    length: Option<u64>,
+    syntax: Syntax,
+    places: &Places,
+    found: &mut Findings,
+) -> Result<String, &'static str> {
     let flow = row.operation.flow(syntax);
     if let Some(relocation) = &row.relocation {
         let (symbol, addend) = split_addend(&relocation.symbol);
         let is_whole = addend == 0 || addend == -4;
         return Ok(match places.symbols.get(symbol) {
             Some(&place) if is_whole => found.label(place),
-            _ if symbol.starts_with(".L") => places.find(row.section, listed).filter(|_| listed != row.address).map(|place| found.label(place)).ok_or(UNRESOLVED)?,
+            _ if symbol.starts_with(".L") => places
+                .find(row.section, listed)
+                .filter(|_| listed != row.address)
+                .map(|place| found.label(place))
+                .ok_or(UNRESOLVED)?,
             _ if symbol.starts_with('.') && flow != Flow::Call => label((usize::MAX, row.address)),
             _ => quoted(symbol),
         });
@@ -91,17 +120,33 @@ fn jump_target(row: &Row, listed: u64, length: Option<u64>, syntax: Syntax, plac
     // Where the linker has yet to fill it in, the distance is zero.
     let is_unresolved = match syntax {
         Syntax::Riscv => listed == row.address,
-        _ => listed.wrapping_sub(row.address) >= 5 && listed.wrapping_sub(row.address) == length.unwrap_or(5),
+        _ => {
+            listed.wrapping_sub(row.address) >= 5
+                && listed.wrapping_sub(row.address) == length.unwrap_or(5)
+        }
     };
-    let named = row.annotation.as_deref().map(|name| name.trim_end_matches("@plt")).filter(|name| split_addend(name).1 == 0);
-    let is_stub = row.annotation.as_ref().is_some_and(|name| name.ends_with("@plt"));
+    let named = row
+        .annotation
+        .as_deref()
+        .map(|name| name.trim_end_matches("@plt"))
+        .filter(|name| split_addend(name).1 == 0);
+    let is_stub = row
+        .annotation
+        .as_ref()
+        .is_some_and(|name| name.ends_with("@plt"));
     Ok(match (places.find(row.section, listed), named) {
-        _ if is_unresolved && syntax == Syntax::Riscv && flow != Flow::Call => return Err(UNRESOLVED),
+        _ if is_unresolved && syntax == Syntax::Riscv && flow != Flow::Call => {
+            return Err(UNRESOLVED);
+        }
         _ if is_unresolved && flow == Flow::Branch => label((usize::MAX, row.address)),
         _ if is_unresolved => found.unknown_callee(row),
         (_, Some(name)) if is_stub => quoted(name),
         (Some(place), _) => found.label(place),
-        (None, Some(name)) if flow != Flow::Branch && !name.starts_with('.') && !name.ends_with(".cold") => quoted(name),
+        (None, Some(name))
+            if flow != Flow::Branch && !name.starts_with('.') && !name.ends_with(".cold") =>
+        {
+            quoted(name)
+        }
         (None, _) if flow == Flow::Call => format!("function_at_{listed:x}"),
         (None, _) => label((row.section, listed)),
     })
@@ -119,8 +164,18 @@ fn split_addend(text: &str) -> (&str, i64) {
     let split = || {
         let (symbol, addend) = text.split_at(text.rfind(['+', '-'])?);
         let digits = &addend[1..];
-        let magnitude = digits.strip_prefix("0x").map_or_else(|| digits.parse().ok(), hexadecimal)?.cast_signed();
-        Some((symbol, if addend.starts_with('-') { magnitude.wrapping_neg() } else { magnitude }))
+        let magnitude = digits
+            .strip_prefix("0x")
+            .map_or_else(|| digits.parse().ok(), hexadecimal)?
+            .cast_signed();
+        Some((
+            symbol,
+            if addend.starts_with('-') {
+                magnitude.wrapping_neg()
+            } else {
+                magnitude
+            },
+        ))
     };
     split().unwrap_or((text, 0))
 }
@@ -130,34 +185,65 @@ fn restore_rip_relative(row: &mut Row, length: Option<u64>, syntax: Syntax, foun
         return;
     }
     let operand = pattern!(r"(-?(?:0x)?[0-9a-f]+)?\(%rip\)|\[rip\s*([-+]\s*(?:0x)?[0-9a-f]+)?\]");
-    let Some(parts) = operand.captures(&row.operation.operands) else { return };
-    let written = parts.get(1).or(parts.get(2)).map_or("0", |written| written.as_str()).replace(' ', "");
+    let Some(parts) = operand.captures(&row.operation.operands) else {
+        return;
+    };
+    let written = parts
+        .get(1)
+        .or(parts.get(2))
+        .map_or("0", |written| written.as_str())
+        .replace(' ', "");
     let displacement = split_addend(&format!("+{written}").replace("++", "+").replace("+-", "-")).1;
     let end = row.address.wrapping_add(length.unwrap_or(0));
     let symbol = match &row.relocation {
-        Some(relocation) if relocation.kind.contains("GOT") => format!("{}@GOTPCREL", quoted(split_addend(&relocation.symbol).0)),
+        Some(relocation) if relocation.kind.contains("GOT") => {
+            format!("{}@GOTPCREL", quoted(split_addend(&relocation.symbol).0))
+        }
         Some(relocation) => {
             let (symbol, addend) = split_addend(&relocation.symbol);
             // An ELF addend counts from the field, and the operand from the instruction's end.
-            let to_end = if relocation.kind.starts_with("R_") && length.is_some() { end.wrapping_sub(relocation.address).cast_signed() } else { 0 };
+            let to_end = if relocation.kind.starts_with("R_") && length.is_some() {
+                end.wrapping_sub(relocation.address).cast_signed()
+            } else {
+                0
+            };
             format!("{}+{}", quoted(symbol), addend.wrapping_add(to_end).max(0))
         }
         None if displacement == 0 => format!("data_used_at_{:x}", row.address),
-        None => format!("{LISTED_DATA}+{}", row.commented_address.unwrap_or(end.wrapping_add_signed(displacement)) % DATA_SPAN),
+        None => format!(
+            "{LISTED_DATA}+{}",
+            row.commented_address
+                .unwrap_or(end.wrapping_add_signed(displacement))
+                % DATA_SPAN
+        ),
     };
-    let replacement = if syntax == Syntax::Intel { format!("[rip + {symbol}]") } else { format!("{symbol}(%rip)") };
-    row.operation.operands = operand.replace(&row.operation.operands, regex::NoExpand(&replacement)).into_owned();
+    let replacement = if syntax == Syntax::Intel {
+        format!("[rip + {symbol}]")
+    } else {
+        format!("{symbol}(%rip)")
+    };
+    row.operation.operands = operand
+        .replace(&row.operation.operands, regex::NoExpand(&replacement))
+        .into_owned();
     row.operation.encoding.clear();
     found.loads_data = true;
 }
 
 /// An `auipc` starts a call or the address of data.
-fn restore_upper_half(row: &mut Row, next: Option<&mut Row>, places: &Places, found: &mut Findings) {
-    let Some((register, upper)) = row.operation.operands.split_once(',') else { return };
+fn restore_upper_half(
+    row: &mut Row,
+    next: Option<&mut Row>,
+    places: &Places,
+    found: &mut Findings,
+) {
+    let Some((register, upper)) = row.operation.operands.split_once(',') else {
+        return;
+    };
     let upper = (split_addend(&format!("+{}", upper.trim())).1 << 44) >> 32;
     let page = row.address.wrapping_add_signed(upper);
     let register = register.trim().to_owned();
-    let Some(jump) = next.filter(|next| matches!(next.operation.mnemonic.as_str(), "jalr" | "jr")) else {
+    let Some(jump) = next.filter(|next| matches!(next.operation.mnemonic.as_str(), "jalr" | "jr"))
+    else {
         let data = match &row.relocation {
             Some(relocation) => quoted(split_addend(&relocation.symbol).0),
             None if upper == 0 => format!("data_used_at_{:x}", row.address),
@@ -169,16 +255,28 @@ fn restore_upper_half(row: &mut Row, next: Option<&mut Row>, places: &Places, fo
         return;
     };
     let lower = pattern!(r"(-?(?:0x[0-9a-f]+|\d+))\(").captures(&jump.operation.operands);
-    let lower = lower.map_or(0, |lower| split_addend(&format!("+{}", &lower[1]).replace("+-", "-")).1);
+    let lower = lower.map_or(0, |lower| {
+        split_addend(&format!("+{}", &lower[1]).replace("+-", "-")).1
+    });
     let address = page.wrapping_add_signed(lower);
     let named = row.relocation.as_ref().map(|relocation| &relocation.symbol);
     let callee = match (named, places.find(row.section, address)) {
-        (Some(symbol), _) => places.symbols.get(symbol).map_or_else(|| quoted(symbol), |&place| found.label(place)),
+        (Some(symbol), _) => places
+            .symbols
+            .get(symbol)
+            .map_or_else(|| quoted(symbol), |&place| found.label(place)),
         _ if address == row.address => found.unknown_callee(row),
         (None, Some(place)) => found.label(place),
-        (None, None) => jump.annotation.as_ref().map_or_else(|| format!("function_at_{address:x}"), |name| quoted(name.trim_end_matches("@plt"))),
+        (None, None) => jump.annotation.as_ref().map_or_else(
+            || format!("function_at_{address:x}"),
+            |name| quoted(name.trim_end_matches("@plt")),
+        ),
     };
-    let mnemonic = if jump.operation.flow(Syntax::Riscv) == Flow::Call { "call" } else { "tail" };
+    let mnemonic = if jump.operation.flow(Syntax::Riscv) == Flow::Call {
+        "call"
+    } else {
+        "tail"
+    };
     row.operation = Operation::parse(&format!("{mnemonic} {callee}"));
     jump.operation = Operation::default();
 }

@@ -31,9 +31,15 @@ pub struct Relocation {
 
 /// The address, any `<f+4>` behind it, and the rest of a line that lists an instruction.
 fn instruction_line(line: &str) -> Option<(u64, Option<&str>, &str)> {
-    let listed = pattern!(r"^\s*(?:(?:\d+[.,]\d+\s+|\d+\s+)+[:│]|=>|->)?\s*(?:0[xX])?([0-9a-fA-F]{1,16})(?: <(.*?)>)?:\s+(\S.*)$");
+    let listed = pattern!(
+        r"^\s*(?:(?:\d+[.,]\d+\s+|\d+\s+)+[:│]|=>|->)?\s*(?:0[xX])?([0-9a-fA-F]{1,16})(?: <(.*?)>)?:\s+(\S.*)$"
+    );
     let found = listed.captures(line)?;
-    Some((hexadecimal(&found[1])?, found.get(2).map(|place| place.as_str()), found.get(3)?.as_str()))
+    Some((
+        hexadecimal(&found[1])?,
+        found.get(2).map(|place| place.as_str()),
+        found.get(3)?.as_str(),
+    ))
 }
 
 pub fn hexadecimal(text: &str) -> Option<u64> {
@@ -42,23 +48,39 @@ pub fn hexadecimal(text: &str) -> Option<u64> {
 
 /// The name in a line that starts a function.
 fn heading(line: &str) -> Option<&str> {
-    let heading = pattern!(r"^[\s:│]*(?:\d+\s+)?[0-9a-fA-F]{8,16} <(.*)>:\s*$|^Dump of assembler code for function (.*):\s*$|^\S+`(.*):\s*$");
+    let heading = pattern!(
+        r"^[\s:│]*(?:\d+\s+)?[0-9a-fA-F]{8,16} <(.*)>:\s*$|^Dump of assembler code for function (.*):\s*$|^\S+`(.*):\s*$"
+    );
     let found = heading.captures(line)?;
-    found.iter().skip(1).flatten().next().map(|name| name.as_str())
+    found
+        .iter()
+        .skip(1)
+        .flatten()
+        .next()
+        .map(|name| name.as_str())
 }
 
 /// Numbered labels look like addresses, so a listing needs more than one such line, rising by the
 /// lengths of instructions, and more of them than other code.
 pub fn is_listing(text: &str) -> bool {
     let lines = || text.lines().take(5000);
-    let addresses: Vec<u64> = lines().filter_map(instruction_line).map(|(address, _, _)| address).collect();
+    let addresses: Vec<u64> = lines()
+        .filter_map(instruction_line)
+        .map(|(address, _, _)| address)
+        .collect();
     if lines().any(|line| heading(line).is_some()) {
         return !addresses.is_empty();
     }
-    let steps = addresses.windows(2).filter(|pair| (1..=15).contains(&pair[1].wrapping_sub(pair[0]))).count();
-    let filled = lines().filter(|line| !line.trim().is_empty() && !line.starts_with("```")).count();
+    let steps = addresses
+        .windows(2)
+        .filter(|pair| (1..=15).contains(&pair[1].wrapping_sub(pair[0])))
+        .count();
+    let filled = lines()
+        .filter(|line| !line.trim().is_empty() && !line.starts_with("```"))
+        .count();
     let is_surely_an_address = addresses.iter().any(|&address| address > 0xff);
-    steps > 0 && (addresses.len() == filled || is_surely_an_address && 4 * addresses.len() > filled) || filled == 1 && is_surely_an_address
+    steps > 0 && (addresses.len() == filled || is_surely_an_address && 4 * addresses.len() > filled)
+        || filled == 1 && is_surely_an_address
 }
 
 /// The instructions, without the source lines and headings around them.
@@ -73,20 +95,45 @@ pub fn read(lines: &[&str]) -> Vec<Row> {
             section += 1;
         } else if let Some((address, place, rest)) = instruction_line(text) {
             // gdb's `x/i` names the function on each line.
-            symbols.extend(place.filter(|place| !place.contains('+') && symbols.is_empty()).map(str::to_owned));
+            symbols.extend(
+                place
+                    .filter(|place| !place.contains('+') && symbols.is_empty())
+                    .map(str::to_owned),
+            );
             let (kind, symbol) = first_word(rest);
-            if ["R_", "IMAGE_REL_", "X86_64_RELOC_"].iter().any(|start| kind.starts_with(start)) {
-                if let Some(row) = rows.last_mut().filter(|_| !kind.ends_with("RELAX") && !kind.ends_with("ALIGN")) {
-                    row.relocation.get_or_insert(Relocation { address, kind: kind.to_owned(), symbol: symbol.trim().to_owned() });
+            if ["R_", "IMAGE_REL_", "X86_64_RELOC_"]
+                .iter()
+                .any(|start| kind.starts_with(start))
+            {
+                if let Some(row) = rows
+                    .last_mut()
+                    .filter(|_| !kind.ends_with("RELAX") && !kind.ends_with("ALIGN"))
+                {
+                    row.relocation.get_or_insert(Relocation {
+                        address,
+                        kind: kind.to_owned(),
+                        symbol: symbol.trim().to_owned(),
+                    });
                 }
                 continue;
             }
-            let (encoding, rest) = leading_bytes(rest.trim_start_matches(['|', '/', '\\', '-', '>', '+', ',', '\'', '`', ' ', '\t']));
+            let (encoding, rest) =
+                leading_bytes(rest.trim_start_matches([
+                    '|', '/', '\\', '-', '>', '+', ',', '\'', '`', ' ', '\t',
+                ]));
             if rest.is_empty() {
                 // objdump continues the bytes of a long instruction on the next line.
-                rows.last_mut().into_iter().for_each(|row| row.operation.encoding.extend(&encoding));
+                rows.last_mut()
+                    .into_iter()
+                    .for_each(|row| row.operation.encoding.extend(&encoding));
             } else if rest.starts_with(|c: char| c.is_ascii_alphabetic() || "(<.{".contains(c)) {
-                let mut row = Row { line, section, address, symbols: std::mem::take(&mut symbols), ..instruction(rest) };
+                let mut row = Row {
+                    line,
+                    section,
+                    address,
+                    symbols: std::mem::take(&mut symbols),
+                    ..instruction(rest)
+                };
                 row.operation.encoding = encoding;
                 rows.push(row);
             }
@@ -101,7 +148,10 @@ fn leading_bytes(mut text: &str) -> (Vec<u8>, &str) {
     loop {
         let (word, rest) = first_word(text);
         // `fadd` is the one mnemonic that reads as a number.
-        let is_number = word.len() == 2 || bytes.is_empty() && matches!(word.len(), 4 | 8) && !word.eq_ignore_ascii_case("fadd");
+        let is_number = word.len() == 2
+            || bytes.is_empty()
+                && matches!(word.len(), 4 | 8)
+                && !word.eq_ignore_ascii_case("fadd");
         match hex::decode(word).ok().filter(|_| is_number) {
             Some(group) => bytes.extend(group.iter().rev()),
             None => return (bytes, text),
@@ -112,12 +162,22 @@ fn leading_bytes(mut text: &str) -> (Vec<u8>, &str) {
 
 fn instruction(text: &str) -> Row {
     let text = text.split(" // ").next().unwrap_or(text);
-    let (code, comment) = pattern!(r"\s[#;] ").find(text).map_or((text, ""), |start| (&text[..start.start()], &text[start.end()..]));
+    let (code, comment) = pattern!(r"\s[#;] ").find(text).map_or((text, ""), |start| {
+        (&text[..start.start()], &text[start.end()..])
+    });
     let annotated = |text: &'_ str| {
         let (before, inside) = text.trim_end().strip_suffix('>')?.split_once(" <")?;
         Some((before.to_owned(), inside.to_owned()))
     };
-    let (code, annotation) = annotated(code).map_or_else(|| (code.to_owned(), annotated(comment).map(|(_, inside)| inside)), |(code, inside)| (code, Some(inside)));
+    let (code, annotation) = annotated(code).map_or_else(
+        || {
+            (
+                code.to_owned(),
+                annotated(comment).map(|(_, inside)| inside),
+            )
+        },
+        |(code, inside)| (code, Some(inside)),
+    );
     Row {
         operation: Operation::parse(&code.replace(char::is_whitespace, " ")),
         annotation,

@@ -108,14 +108,20 @@ impl DebugInfo {
     /// Where the inlined copies of the functions of this name start.
     pub fn inlined_copies(&self, typed: &str) -> Vec<u64> {
         let is_wanted = |origin: entries::Entry| {
-            let name = origin.text(gimli::DW_AT_linkage_name).or_else(|| origin.name());
+            let name = origin
+                .text(gimli::DW_AT_linkage_name)
+                .or_else(|| origin.name());
             name.is_some_and(|name| is_named(&demangle(&name), typed))
         };
         let mut starts = Vec::new();
         for part in &self.parts {
             let units = entries::Units::read(&part.dwarf);
             let copies = units.tagged(gimli::DW_TAG_inlined_subroutine);
-            starts.extend(copies.filter(|copy| copy.with_origins().any(is_wanted)).filter_map(|copy| copy.starts().next()));
+            starts.extend(
+                copies
+                    .filter(|copy| copy.with_origins().any(is_wanted))
+                    .filter_map(|copy| copy.starts().next()),
+            );
         }
         starts
     }
