@@ -1,14 +1,18 @@
 //! The command line: one file for each subcommand. Only this module prints or exits.
 
+mod analyze;
 mod bisect;
 mod blocks;
+mod compare;
 mod manual;
 mod mca;
+mod merge;
 mod model;
 mod options;
 mod output;
 mod passes;
 mod progress;
+mod tabular;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -52,8 +56,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Analyze(analyze::Args),
+    Compare(compare::Args),
     Bisect(bisect::Args),
     Passes(passes::Args),
+    Merge(merge::Args),
     Blocks(blocks::Args),
     Model(model::Args),
     /// Take llvm-mca's flags and give its output, with this tool's figures
@@ -102,6 +109,9 @@ fn run(cli: Cli) -> Result<ExitCode> {
             .context(format_args!("cannot start {jobs} threads"))?;
     }
     match cli.command {
+        Command::Analyze(args) => analyze::run(&args),
+        Command::Compare(args) => compare::run(&args),
+        Command::Merge(args) => merge::run(&args),
         Command::Bisect(args) => bisect::run(args),
         Command::Passes(args) => passes::run(args),
         Command::Blocks(args) => blocks::run(args),

@@ -1,7 +1,21 @@
 //! The library's entry points: each takes options and returns a report.
 
+mod analyze;
+mod baseline;
 pub mod bisect;
+mod build;
+mod compare;
+mod item;
+mod job;
+mod listings;
+pub mod merge;
 mod options;
+mod pairing;
 pub mod passes;
+mod pending;
+mod versions;
 
+pub use analyze::analyze;
+pub use build::Build;
+pub use compare::compare;
 pub use options::Options;

@@ -1,11 +1,14 @@
 //! The options that all jobs share, and the choice of a scheduling model.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::time::Duration;
 
 use crate::analysis::{Branches, Settings};
+use crate::input::InputOptions;
 use crate::isa::Arch;
 use crate::model::Model;
+use crate::report::common::Shard;
 use crate::timing::Alignment;
 use crate::toolchain::{Observer, Runner, RunnerOptions};
 use crate::{Error, Result};
@@ -16,8 +19,9 @@ use crate::{Error, Result};
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// LLVM's name for the CPU, or `native`. Without it: the CPU that the command or the file
-    /// names, else a fixed default for the architecture.
+    /// LLVM's name for the CPU, or `native`; for `analyze` and `compare`, several with commas
+    /// between them. Without it: the CPU that the command or the file names, else a fixed default
+    /// for the architecture.
     pub cpu: Option<String>,
     /// A scheduling model of your own, in place of `cpu`.
     pub model: Option<PathBuf>,
@@ -31,12 +35,20 @@ pub struct Options {
     pub alignment: bool,
     /// A `compile_commands.json` that supplies a file's own flags.
     pub compile_commands: Option<PathBuf>,
+    /// Source lines to time as a region, each `FILE:A-B` or `A-B`.
+    pub lines: Vec<String>,
+    /// Addresses to time as a region, each `0xA-0xB`.
+    pub addresses: Vec<String>,
+    /// Only this part of a folder's files, or of a file's functions.
+    pub shard: Option<Shard>,
     /// Neither read nor write the cache of compiles.
     pub no_cache: bool,
     /// The time allowed to one run of a compiler. Two minutes without it.
     pub timeout: Option<Duration>,
     /// Receives progress and warnings.
     pub observer: Option<Observer>,
+    /// Whether to gather the IR that a web page shows.
+    pub(crate) with_ir: bool,
 }
 
 impl Options {
@@ -51,11 +63,7 @@ impl Options {
 
     pub(crate) fn settings(&self) -> Result<Settings> {
         Ok(Settings {
-            arguments: self
-                .arguments
-                .iter()
-                .map(|text| text.parse())
-                .collect::<Result<_>>()?,
+            arguments: parse_all(&self.arguments)?,
             branches: self.branches,
             alignment: if self.alignment {
                 Alignment::AsPlaced
@@ -69,9 +77,26 @@ impl Options {
     pub(crate) fn chosen_model(&self) -> Result<Option<Model>> {
         match (&self.model, &self.cpu) {
             (Some(path), _) => Model::from_path(path).map(Some),
+            (None, Some(cpus)) if cpus.contains(',') => Err(Error::input(format!(
+                "only analyze and compare take several CPUs; choose one of {cpus}"
+            ))),
             (None, Some(cpu)) => Model::named(cpu).map(Some),
             (None, None) => Ok(None),
         }
+    }
+
+    /// How to read inputs, where the user chose `model`.
+    pub(crate) fn input_options(&self, model: Option<&Model>) -> Result<InputOptions> {
+        Ok(InputOptions {
+            arch: model.map(|model| model.arch),
+            cpu: model
+                .filter(|_| self.model.is_none())
+                .map(|model| model.name.clone()),
+            compile_commands: self.compile_commands.clone(),
+            functions: self.functions.clone(),
+            lines: parse_all(&self.lines)?,
+            addresses: parse_all(&self.addresses)?,
+        })
     }
 
     /// The model for code of `arch`, whose command or file names `named_cpu`.
@@ -82,7 +107,7 @@ impl Options {
         runner: &Runner,
     ) -> Result<Model> {
         if let Some(model) = self.chosen_model()? {
-            return check_arch(model, arch);
+            return check_arch(&model, arch).map(|()| model);
         }
         let named = named_cpu
             .and_then(Model::for_target_cpu)
@@ -102,9 +127,13 @@ impl Options {
     }
 }
 
-fn check_arch(model: Model, arch: Arch) -> Result<Model> {
+fn parse_all<T: FromStr<Err = Error>>(texts: &[String]) -> Result<Vec<T>> {
+    texts.iter().map(|text| text.parse()).collect()
+}
+
+pub(super) fn check_arch(model: &Model, arch: Arch) -> Result<()> {
     if model.arch == arch {
-        return Ok(model);
+        return Ok(());
     }
     let triple = match model.arch {
         Arch::X86_64 => "x86_64-linux-gnu",

@@ -1,12 +1,16 @@
 //! Text, JSON, CSV, Markdown and HTML, with types of their own apart from the internal ones.
 
+pub mod analyze;
 pub mod bisect;
 pub mod blocks;
+pub mod common;
+pub mod compare;
 pub mod escape;
 pub mod mca;
 pub mod model;
 pub mod number;
 pub mod passes;
+pub mod sheet;
 pub mod style;
 pub mod table;
 pub mod text;

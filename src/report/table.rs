@@ -5,7 +5,6 @@ use std::fmt;
 use super::style;
 use super::text::{WIDTH, shorten, width};
 
-const GAP: usize = 2;
 /// No column is squeezed below this to make a table fit.
 const NARROWEST: usize = 12;
 
@@ -14,6 +13,7 @@ const NARROWEST: usize = 12;
 #[derive(Debug, Clone, Default)]
 pub struct Table {
     indent: usize,
+    gap: usize,
     right_aligned: Vec<bool>,
     lines: Vec<Line>,
 }
@@ -41,6 +41,7 @@ impl Table {
         let has_names = names.iter().any(|name| !name.is_empty());
         Self {
             indent: 0,
+            gap: 2,
             right_aligned,
             lines: Vec::from_iter(has_names.then_some(Line::Cells(names))),
         }
@@ -49,6 +50,12 @@ impl Table {
     #[must_use]
     pub fn indented(self, indent: usize) -> Self {
         Self { indent, ..self }
+    }
+
+    /// With one space between columns instead of two.
+    #[must_use]
+    pub fn tight(self) -> Self {
+        Self { gap: 1, ..self }
     }
 
     pub fn row<S: Into<String>>(&mut self, cells: impl IntoIterator<Item = S>) {
@@ -74,10 +81,10 @@ impl Table {
             widths
                 .iter()
                 .filter(|&&w| w > 0)
-                .map(|w| w + GAP)
+                .map(|w| w + self.gap)
                 .sum::<usize>()
         };
-        while self.indent + total(&widths) > WIDTH + GAP {
+        while self.indent + total(&widths) > WIDTH + self.gap {
             let flexible = (0..widths.len()).filter(|&column| !self.right_aligned[column]);
             match flexible.max_by_key(|&column| widths[column]) {
                 Some(widest) if widths[widest] > NARROWEST => widths[widest] -= 1,
@@ -98,7 +105,7 @@ impl Table {
             };
             let pad = " ".repeat(columns.saturating_sub(width(cell)));
             line.extend(if right { [&pad, cell] } else { [cell, &pad] }.map(String::as_str));
-            line.push_str(&" ".repeat(GAP));
+            line.push_str(&" ".repeat(self.gap));
         }
         line
     }

@@ -46,6 +46,7 @@ pub struct CompileCommand {
     pub notes: Vec<String>,
     /// Whether this rustc leaves small functions to their callers unless told not to.
     pub(super) omits_small_functions: bool,
+    pub(super) adds_debug_information: bool,
 }
 
 impl CompileCommand {
@@ -96,6 +97,7 @@ impl CompileCommand {
             env,
             notes: Vec::new(),
             omits_small_functions: false,
+            adds_debug_information: true,
         };
         command.driver = command.recognise();
         command.drop_unwanted_flags();

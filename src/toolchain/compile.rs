@@ -17,6 +17,11 @@ impl CompileCommand {
             (Driver::Rustc, _) => return self.implied_rustc_flags(source),
             (Driver::Opt | Driver::Llc, _) => return Vec::new(),
             (_, Language::Ir) => vec!["-Wno-override-module".into()],
+            _ if !self.adds_debug_information => Vec::new(),
+            // For Windows, -g alone would give CodeView.
+            _ if self.tool.flags.iter().any(|flag| flag.contains("windows")) => {
+                vec!["-gdwarf".into()]
+            }
             _ => vec!["-g".into()],
         };
         let extension = source.path().and_then(|path| path.extension()?.to_str());
@@ -30,6 +35,15 @@ impl CompileCommand {
             flags.extend(["-x".into(), name.into()]);
         }
         flags
+    }
+
+    /// This command without the debug information that [`Self::implied_flags`] would add.
+    #[must_use]
+    pub fn without_debug_information(&self) -> Self {
+        Self {
+            adds_debug_information: false,
+            ..self.clone()
+        }
     }
 
     fn implied_rustc_flags(&self, source: &Source) -> Vec<String> {
@@ -52,7 +66,7 @@ impl CompileCommand {
             .map(|(flag, value)| format!("{flag}={value}"))
             .collect();
         // rustc refuses -g together with -C debuginfo.
-        if !self.has_flag("-g") {
+        if self.adds_debug_information && !self.has_flag("-g") {
             flags.push("-Cdebuginfo=2".into());
         }
         flags.push("-Ccodegen-units=1".into());

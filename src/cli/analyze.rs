@@ -1,0 +1,58 @@
+//! `cyclesect analyze`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::tabular::{FormatArgs, ScopeArgs};
+use crate::Result;
+use crate::jobs::{self, Build};
+use crate::report::common::View;
+
+/// Predict the cycles of each function and loop, and say what limits them
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  cyclesect analyze kernel.c --with 'clang -O2 -march=skylake'
+  cyclesect analyze kernel.o --cpu skylake,znver4 --arg n=4096
+  cyclesect analyze libcodec.so --function 'decode*' --html report.html
+  cyclesect analyze kernel.s --cfg | dot -Tsvg > graph.svg")]
+pub struct Args {
+    /// Source, IR, assembly, a listing, an object, a binary, a Cargo package, a folder, or -
+    input: PathBuf,
+
+    /// The compiler and its flags, such as 'clang -O2', 'rustc -O' or 'opt -O2 | llc'
+    #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
+    with: Option<String>,
+
+    #[command(flatten)]
+    scope: ScopeArgs,
+
+    #[command(flatten)]
+    format: FormatArgs,
+
+    /// Also show each loop's first iterations going through the pipeline
+    #[arg(long, conflicts_with_all = ["json", "format"])]
+    timeline: bool,
+
+    /// Print the control-flow graph with its hot path instead, for Graphviz
+    #[arg(long, conflicts_with_all = ["json", "format", "timeline"])]
+    cfg: bool,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let build = Build {
+        path: args.input.clone(),
+        command: args.with.clone(),
+    };
+    let report = jobs::analyze(&build, &args.scope.options(&args.format))?;
+    let view = View {
+        timeline: args.timeline,
+        ..args.format.view()
+    };
+    args.format.show_analysis(&report, || {
+        if args.cfg {
+            report.graphviz()
+        } else {
+            report.text(view)
+        }
+    })
+}

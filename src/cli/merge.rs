@@ -1,0 +1,38 @@
+//! `cyclesect merge`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::tabular::{FormatArgs, GateArgs};
+use crate::jobs::merge::{Merged, merge};
+use crate::{Error, Result};
+
+/// Join the JSON of all the shards of one analyze or compare
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  cyclesect merge shard-*.json --fail-over 5% --format markdown
+  cyclesect merge part-*.json --json > baseline.json")]
+pub struct Args {
+    /// What each shard printed with --json
+    #[arg(required = true)]
+    shards: Vec<PathBuf>,
+
+    #[command(flatten)]
+    gate: GateArgs,
+
+    #[command(flatten)]
+    format: FormatArgs,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    match merge(&args.shards)? {
+        Merged::Comparison(report) => args.format.show_comparison(report, &args.gate),
+        Merged::Analysis(_) if args.gate.fail_over.is_some() => Err(Error::input(
+            "these shards are from analyze, so there is nothing for --fail-over to compare; \
+             merge them with --json and give the result to compare",
+        )),
+        Merged::Analysis(report) => args
+            .format
+            .show_analysis(&report, || report.text(args.format.view())),
+    }
+}

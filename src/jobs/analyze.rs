@@ -1,0 +1,172 @@
+//! Prices every function of a file or a folder, on all cores.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::build::{Build, Corpus, dealt_to};
+use super::item::{Item, Selection, contained};
+use super::job::{DETAILED, Job, Loaded};
+use super::listings::Listings;
+use super::options::Options;
+use crate::model::Model;
+use crate::report::SCHEMA;
+use crate::report::analyze::{AnalyzeReport, FunctionReport};
+use crate::report::common::Skipped;
+use crate::{Error, Result};
+
+/// The cycles of each function and loop of a build, and what limits them.
+///
+/// ```
+/// use cyclesect::{Build, Options};
+///
+/// let mut options = Options::default();
+/// options.cpu = Some("skylake".into());
+/// options.arguments = vec!["n=1000".into()];
+/// let report = cyclesect::analyze(&Build::new("corpora/kernels/dot_f64.c").with("cc -O2"), &options)?;
+///
+/// // Each addition waits 4 cycles for the one before it.
+/// let function = &report.functions[0];
+/// assert!((4000.0..4100.0).contains(&function.cycles_per_call));
+/// println!("{} is limited by {}", function.name, function.loops[0].bottleneck);
+/// # Ok::<(), cyclesect::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [`Error::Compiler`] where the compiler fails, and [`Error::Input`] for bad input or options.
+/// One function of several, or one file of a folder, is no error: it is listed in
+/// [`AnalyzeReport::skipped`].
+pub fn analyze(build: &Build, options: &Options) -> Result<AnalyzeReport> {
+    let job = Job::new(options)?;
+    let outcomes = match build.corpus()? {
+        Some(corpus) => analyze_folder(&corpus, build, &job),
+        None => analyze_file(build, &job)?,
+    };
+    let mut report = AnalyzeReport {
+        schema: SCHEMA,
+        input: build.path.display().to_string(),
+        command: build.command.clone(),
+        provenance: job.provenance(),
+        ..AnalyzeReport::default()
+    };
+    for outcome in outcomes {
+        match outcome {
+            Ok(function) => report.functions.push(function),
+            Err(skipped) => report.skipped.push(skipped),
+        }
+    }
+    if let (Some(first), true) = (
+        report.skipped.first(),
+        report.functions.is_empty() && options.shard.is_none(),
+    ) {
+        return Err(first.to_error());
+    }
+    if build.path.is_dir()
+        && report.skipped.is_empty()
+        && report.functions.iter().all(|function| !function.region)
+    {
+        job.check_all_used()?;
+    }
+    report.rank();
+    Ok(report)
+}
+
+type Outcome = std::result::Result<FunctionReport, Skipped>;
+
+fn analyze_file(build: &Build, job: &Job) -> Result<Vec<Outcome>> {
+    let loaded = job.load(job.open(&build.path)?, build.command.as_deref())?;
+    let selection = Selection::of_code(&loaded, job);
+    if let Some(miss) = selection.misses.iter().flatten().next() {
+        return Err(miss.clone());
+    }
+    if selection.items.is_empty() {
+        return Err(no_functions(&loaded.input.name));
+    }
+    job.check_arguments(&selection.subjects().collect::<Vec<_>>())?;
+    price_all(
+        &dealt_to(job.options.shard, selection.items),
+        &loaded,
+        None,
+        job,
+    )
+}
+
+pub(super) fn no_functions(input: &str) -> Error {
+    Error::input(format!(
+        "{input} gave no functions; a static or inline function, a template or a generic has no \
+         code until an exported function calls it"
+    ))
+}
+
+fn analyze_folder(corpus: &Corpus, build: &Build, job: &Job) -> Vec<Outcome> {
+    let analyze_one = |name: &str, path: &Path| {
+        let Some(loaded) = job.load_from_folder(path, build.command.as_deref())? else {
+            return Ok(Vec::new());
+        };
+        price_all(
+            &Selection::of_code(&loaded, job).items,
+            &loaded,
+            Some(name),
+            job,
+        )
+    };
+    let files = dealt_to(job.options.shard, corpus).into_par_iter();
+    files
+        .flat_map_iter(|(name, path)| {
+            analyze_one(name, path)
+                .unwrap_or_else(|error| vec![Err(Skipped::new(Some(name), None, &error))])
+        })
+        .collect()
+}
+
+fn price_all(
+    items: &[Item],
+    loaded: &Loaded,
+    file: Option<&str>,
+    job: &Job,
+) -> Result<Vec<Outcome>> {
+    let price = |item: &Item, model: &Model| {
+        let report = contained(|| item.price(model, job));
+        let report = report.map_err(|error| Skipped::new(file, Some(item.name()), &error))?;
+        Ok(FunctionReport {
+            file: file.map(str::to_owned),
+            ..report
+        })
+    };
+    let listings = Listings::new(loaded, job);
+    let mut outcomes = Vec::new();
+    for model in job.models_for(loaded.program.arch, loaded.program.target_cpu.as_deref())? {
+        let are_many = items.len() > DETAILED;
+        let mut priced: Vec<(Outcome, &Item)> = items
+            .par_iter()
+            .with_max_len(4)
+            .map(|item| {
+                let mut outcome: Outcome = price(item, &model);
+                outcome
+                    .iter_mut()
+                    .filter(|_| are_many)
+                    .for_each(FunctionReport::drop_detail);
+                job.count_function();
+                (outcome, item)
+            })
+            .collect();
+
+        let cost = |outcome: &Outcome| {
+            outcome
+                .as_ref()
+                .map_or(0.0, |report| report.cycles_per_call)
+        };
+        priced.sort_by(|a, b| cost(&b.0).total_cmp(&cost(&a.0)));
+        for (outcome, item) in priced.iter_mut().take(DETAILED) {
+            if are_many {
+                *outcome = price(item, &model);
+            }
+            outcome
+                .iter_mut()
+                .for_each(|report| listings.attach(report));
+        }
+        outcomes.extend(priced.into_iter().map(|(outcome, _)| outcome));
+    }
+    Ok(outcomes)
+}

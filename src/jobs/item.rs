@@ -1,0 +1,203 @@
+//! One thing to price: a function, a marked region, or a function's saved figures.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use wildmatch::WildMatch;
+
+use super::job::{Choice, Job, Loaded};
+use crate::analysis::{self, Branches, Subject};
+use crate::error::did_you_mean;
+use crate::model::Model;
+use crate::program::{Program, Region, is_named};
+use crate::report::analyze::{FunctionReport, WorkloadCost};
+use crate::{Error, Result};
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Item<'a> {
+    Function(Subject<'a>),
+    Region(&'a Program, &'a Region),
+    Saved(&'a FunctionReport),
+}
+
+/// The items that the user's patterns pick from one file.
+pub(super) struct Selection<'a> {
+    pub items: Vec<Item<'a>>,
+    /// For each pattern, why it picked nothing, if so.
+    pub misses: Vec<Option<Error>>,
+}
+
+impl<'a> Item<'a> {
+    pub fn name(&self) -> &'a str {
+        match self {
+            Self::Function(subject) => &subject.function.name,
+            Self::Region(_, region) => &region.name,
+            Self::Saved(report) => &report.name,
+        }
+    }
+
+    pub fn symbol(&self) -> &'a str {
+        match self {
+            Self::Function(subject) => &subject.function.symbol,
+            Self::Region(_, region) => &region.name,
+            Self::Saved(report) => &report.symbol,
+        }
+    }
+
+    pub fn subject(&self) -> Option<Subject<'a>> {
+        match self {
+            Self::Function(subject) => Some(*subject),
+            _ => None,
+        }
+    }
+
+    /// What tells it from another of the same name in its file.
+    fn identity(&self) -> (&'a str, &'a str, u64) {
+        let place = match self {
+            Self::Function(subject) => subject.function.address,
+            Self::Region(_, region) => region.addresses.start,
+            Self::Saved(report) => std::ptr::from_ref(*report).addr() as u64,
+        };
+        (self.name(), self.symbol(), place)
+    }
+
+    fn answers_to(&self, pattern: &str) -> bool {
+        let names = [self.name(), self.symbol()];
+        is_named(self.name(), pattern)
+            || names
+                .iter()
+                .any(|name| WildMatch::new(pattern).matches(name))
+    }
+
+    /// Its figures on the default call, and the cost of every other call that builds are compared on.
+    pub fn price(&self, model: &Model, job: &Job) -> Result<FunctionReport> {
+        match *self {
+            Self::Saved(report) => Ok(report.clone()),
+            Self::Region(program, region) => {
+                let analysis = analysis::analyze_region(program, region, model)?;
+                Ok(FunctionReport {
+                    region: true,
+                    ..FunctionReport::new(&analysis, model)
+                })
+            }
+            Self::Function(subject) => price_function(subject, model, job),
+        }
+    }
+}
+
+fn price_function(subject: Subject, model: &Model, job: &Job) -> Result<FunctionReport> {
+    let settings = job.settings_for(&[subject]);
+    let mut workloads = analysis::workloads(subject, &settings)?.into_iter();
+    let default = workloads
+        .next()
+        .ok_or_else(|| Error::input("there is no call to price"))?;
+    let analysis = analysis::analyze(subject, model, &default)?;
+    let mut report = FunctionReport::new(&analysis, model);
+
+    let mut others: Vec<_> = workloads.collect();
+    if analysis.cycles_with_other_branches.is_some()
+        && others
+            .iter()
+            .all(|other| other.branches == default.branches)
+    {
+        let mut flipped = default.clone();
+        flipped.branches = if default.branches == Branches::Random {
+            Branches::Predictable
+        } else {
+            Branches::Random
+        };
+        others.push(flipped);
+    }
+    for workload in &others {
+        report.other_workloads.push(WorkloadCost::new(
+            workload,
+            &analysis::price(subject, model, workload)?,
+        ));
+    }
+    Ok(report)
+}
+
+/// Runs `work` on one function of many, so that not even a fault of ours stops the rest.
+pub(super) fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        Err(Error::input(
+            "cyclesect has a fault that this function brings out; please report it",
+        ))
+    })
+}
+
+impl<'a> Selection<'a> {
+    /// A program's marked regions if it has any, else its functions.
+    pub fn of_code(loaded: &'a Loaded, job: &Job) -> Self {
+        let program = &loaded.program;
+        let function = |function| Item::Function(Subject { program, function });
+        let regions: Vec<Item> = program
+            .regions
+            .iter()
+            .map(|region| Item::Region(program, region))
+            .collect();
+        let all = if regions.is_empty() {
+            program.functions.iter().map(function).collect()
+        } else {
+            regions.clone()
+        };
+        let has_ranges = !job.options.lines.is_empty() || !job.options.addresses.is_empty();
+        Self::pick(all, job, |pattern| {
+            let named: Vec<Item> = regions
+                .iter()
+                .filter(|region| has_ranges || region.answers_to(pattern))
+                .copied()
+                .collect();
+            if named.is_empty() {
+                Ok(loaded
+                    .input
+                    .select(program, pattern)?
+                    .into_iter()
+                    .map(function)
+                    .collect())
+            } else {
+                Ok(named)
+            }
+        })
+    }
+
+    pub fn of_saved(reports: impl Iterator<Item = &'a FunctionReport>, job: &Job) -> Self {
+        let all: Vec<Item> = reports.map(Item::Saved).collect();
+        Self::pick(all.clone(), job, |pattern| {
+            let named: Vec<Item> = all
+                .iter()
+                .filter(|item| item.answers_to(pattern))
+                .copied()
+                .collect();
+            let near = || did_you_mean(pattern, all.iter().map(Item::name));
+            if named.is_empty() {
+                Err(Error::input(format!(
+                    "the baseline has no function `{pattern}`{}",
+                    near()
+                )))
+            } else {
+                Ok(named)
+            }
+        })
+    }
+
+    fn pick(
+        all: Vec<Item<'a>>,
+        job: &Job,
+        matching: impl Fn(&str) -> Result<Vec<Item<'a>>>,
+    ) -> Self {
+        let patterns = &job.options.functions;
+        let mut items = if patterns.is_empty() { all } else { Vec::new() };
+        let mut misses = Vec::new();
+        for (index, pattern) in patterns.iter().enumerate() {
+            let found = matching(pattern).inspect(|_| job.mark_used(Choice::Pattern(index)));
+            misses.push(found.map(|found| items.extend(found)).err());
+        }
+        items.sort_by_key(Item::identity);
+        items.dedup_by_key(|item| item.identity());
+        Self { items, misses }
+    }
+
+    pub fn subjects(&self) -> impl Iterator<Item = Subject<'a>> {
+        self.items.iter().filter_map(Item::subject)
+    }
+}

@@ -1,0 +1,242 @@
+//! What one run of `analyze` or `compare` shares between its files and functions.
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::options::{Options, check_arch};
+use super::pending::Fits;
+use crate::analysis::{self, Settings, Subject};
+use crate::input::{Input, InputOptions};
+use crate::isa::Arch;
+use crate::model::Model;
+use crate::program::Program;
+use crate::report::common::{Provenance, add_new, branches_name};
+use crate::toolchain::{CompileCommand, Runner};
+use crate::{Error, Result};
+
+/// With more functions than this, what only the drawings need is kept for the first few alone.
+pub(super) const DETAILED: usize = 20;
+
+pub(super) struct Job<'a> {
+    pub options: &'a Options,
+    pub runner: Runner,
+    settings: Settings,
+    input_options: InputOptions,
+    chosen: Vec<Arc<Model>>,
+    implied: Mutex<HashMap<String, Arc<Model>>>,
+    /// The arguments and patterns that fitted something so far.
+    used: Mutex<BTreeSet<Choice>>,
+    priced: AtomicUsize,
+}
+
+/// One of the user's `--arg` or `--function` values, by its position.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Choice {
+    Argument(usize),
+    Pattern(usize),
+}
+
+/// An input with the code that one command made of it.
+pub(super) struct Loaded {
+    pub input: Arc<Input>,
+    pub command: Option<CompileCommand>,
+    pub program: Program,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(options: &'a Options) -> Result<Self> {
+        let chosen = match (&options.model, &options.cpu) {
+            (None, Some(list)) => {
+                let mut cpus = Vec::new();
+                add_new(
+                    &mut cpus,
+                    &list
+                        .split(',')
+                        .map(|cpu| cpu.trim().to_owned())
+                        .collect::<Vec<_>>(),
+                );
+                cpus.iter()
+                    .map(|cpu| Model::named(cpu))
+                    .collect::<Result<_>>()?
+            }
+            _ => Vec::from_iter(options.chosen_model()?),
+        };
+        let mut input_options = options.input_options(chosen.first())?;
+        if chosen.len() > 1 {
+            // One build is priced on them all, so it must not be made for the first alone.
+            input_options.cpu = None;
+        }
+        Ok(Self {
+            options,
+            runner: options.runner(),
+            settings: options.settings()?,
+            input_options,
+            chosen: chosen.into_iter().map(Arc::new).collect(),
+            implied: Mutex::default(),
+            used: Mutex::default(),
+            priced: AtomicUsize::new(0),
+        })
+    }
+
+    pub fn open(&self, path: &Path) -> Result<Arc<Input>> {
+        self.runner.step(format!("reading {}", path.display()));
+        Input::open(path, &self.input_options, &self.runner).map(Arc::new)
+    }
+
+    pub fn load(&self, input: Arc<Input>, command: Option<&str>) -> Result<Loaded> {
+        let command = command.map(|text| input.command(text)).transpose()?;
+        if input.needs_compiler() {
+            self.runner.step(format!("compiling {}", input.name));
+        }
+        let program = input.load(command.as_ref(), &self.runner)?;
+        Ok(Loaded {
+            input,
+            command,
+            program,
+        })
+    }
+
+    /// One file of a folder, unless it is in a language that the command does not compile.
+    pub fn load_from_folder(&self, path: &Path, command: Option<&str>) -> Result<Option<Loaded>> {
+        let input = self.open(path)?;
+        let command = command.filter(|_| input.needs_compiler());
+        if let (Some(text), Ok(source)) = (command, input.source())
+            && input.command(text)?.check_reads(source).is_err()
+        {
+            self.runner.note(format!(
+                "the folder's {} files are left out: `{text}` does not compile them",
+                source.language.name()
+            ));
+            return Ok(None);
+        }
+        self.load(input, command).map(Some)
+    }
+
+    /// The CPUs that the user asked for.
+    pub fn chosen_models(&self) -> &[Arc<Model>] {
+        &self.chosen
+    }
+
+    /// The CPUs that the user asked for, else the one that suits code for `named_cpu`.
+    pub fn models_for(&self, arch: Arch, named_cpu: Option<&str>) -> Result<Vec<Arc<Model>>> {
+        if !self.chosen.is_empty() {
+            self.chosen
+                .iter()
+                .try_for_each(|model| check_arch(model, arch))?;
+            return Ok(self.chosen.clone());
+        }
+        let key = format!("for {arch:?} {named_cpu:?}");
+        Ok(vec![self.loaded_once(key, || {
+            self.options.model_for(arch, named_cpu, &self.runner)
+        })?])
+    }
+
+    pub fn model_named(&self, cpu: &str) -> Result<Arc<Model>> {
+        self.loaded_once(cpu.to_owned(), || Model::named(cpu))
+    }
+
+    fn loaded_once(&self, key: String, load: impl FnOnce() -> Result<Model>) -> Result<Arc<Model>> {
+        match self
+            .implied
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(key)
+        {
+            Entry::Occupied(known) => Ok(Arc::clone(known.get())),
+            Entry::Vacant(place) => Ok(Arc::clone(place.insert(Arc::new(load()?)))),
+        }
+    }
+
+    /// The settings without the arguments that these builds of a function lack.
+    pub fn settings_for(&self, builds: &[Subject]) -> Settings {
+        let mut settings = Settings {
+            arguments: Vec::new(),
+            ..self.settings.clone()
+        };
+        for (index, argument) in self.settings.arguments.iter().enumerate() {
+            if builds.iter().any(|build| argument.fits(build.function)) {
+                self.mark_used(Choice::Argument(index));
+                settings.arguments.push(argument.clone());
+            }
+        }
+        settings
+    }
+
+    /// Refuses an argument that none of `subjects` has, naming the first one's parameters.
+    pub fn check_arguments(&self, subjects: &[Subject]) -> Result<()> {
+        let lacking = self.settings.arguments.iter().find(|argument| {
+            !subjects
+                .iter()
+                .any(|subject| argument.fits(subject.function))
+        });
+        let (Some(argument), Some(first)) = (lacking, subjects.first()) else {
+            return Ok(());
+        };
+        let settings = Settings {
+            arguments: vec![argument.clone()],
+            ..Settings::default()
+        };
+        analysis::workloads(*first, &settings).map(drop)
+    }
+
+    pub fn mark_used(&self, choice: Choice) {
+        self.used
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(choice);
+    }
+
+    /// Refuses an argument or a pattern that fitted nothing in a whole folder. In a shard it may
+    /// well fit another shard.
+    pub fn check_all_used(&self) -> Result<()> {
+        let used = self.used.lock().unwrap_or_else(PoisonError::into_inner);
+        let unused = |texts: &'a [String], choice: fn(usize) -> Choice| {
+            let found = texts
+                .iter()
+                .enumerate()
+                .find(|(index, _)| !used.contains(&choice(*index)));
+            found
+                .map(|(_, text)| text)
+                .filter(|_| self.options.shard.is_none())
+        };
+        if let Some(pattern) = unused(&self.options.functions, Choice::Pattern) {
+            return Err(Error::input(format!(
+                "no file has a function `{pattern}`; leave out --function to see the names"
+            )));
+        }
+        match unused(&self.options.arguments, Choice::Argument) {
+            Some(argument) => Err(Error::input(format!(
+                "no function has the parameter that `--arg {argument}` names"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Shows the count of functions done.
+    pub fn count_function(&self) {
+        let priced = self.priced.fetch_add(1, Ordering::Relaxed) + 1;
+        if priced.is_multiple_of(16) {
+            self.runner.step(format!("{priced} functions priced"));
+        }
+    }
+
+    pub fn provenance(&self) -> Provenance {
+        Provenance {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            cpus: self.chosen.iter().map(|model| model.name.clone()).collect(),
+            chosen_cpu: self.options.cpu.clone(),
+            function_patterns: self.options.functions.clone(),
+            arguments: self.options.arguments.clone(),
+            branches: self
+                .options
+                .branches
+                .map(|branches| branches_name(branches).to_owned()),
+            alignment: self.options.alignment,
+            shard: self.options.shard,
+            notes: self.runner.notes(),
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! Compares the two versions of one file: chooses the CPUs, pairs the functions and prices them.
+
+use std::sync::Arc;
+
+use rayon::iter::Either;
+use rayon::prelude::*;
+
+use super::baseline::compare_figures;
+use super::build::dealt_to;
+use super::item::{Item, Selection, contained};
+use super::job::{DETAILED, Job, Loaded};
+use super::listings::Listings;
+use super::options::check_arch;
+use super::pairing::{Names, pair};
+use crate::analysis;
+use crate::model::Model;
+use crate::report::analyze::FunctionReport;
+use crate::report::common::{Skipped, add_new};
+use crate::report::compare::{CompareReport, FunctionComparison, Unpaired, Verdict};
+use crate::{Error, Result};
+
+/// One file on one side.
+pub(super) enum Version<'a> {
+    Code(Box<Loaded>),
+    Saved(Vec<&'a FunctionReport>),
+}
+
+impl Version<'_> {
+    fn code(&self) -> Option<&Loaded> {
+        match self {
+            Self::Code(loaded) => Some(loaded),
+            Self::Saved(_) => None,
+        }
+    }
+
+    fn saved(&self) -> &[&FunctionReport] {
+        match self {
+            Self::Code(_) => &[],
+            Self::Saved(functions) => functions,
+        }
+    }
+
+    /// What the user's patterns pick; of saved figures, those for `cpu`.
+    fn select(&self, cpu: &str, job: &Job) -> Selection<'_> {
+        match self {
+            Self::Code(loaded) => Selection::of_code(loaded, job),
+            Self::Saved(functions) => Selection::of_saved(
+                functions
+                    .iter()
+                    .copied()
+                    .filter(|function| function.cpu == cpu),
+                job,
+            ),
+        }
+    }
+}
+
+/// One file, as the two sides have it.
+pub(super) struct Versions<'a> {
+    pub sides: [Version<'a>; 2],
+    /// Its name within the folder, where folders are compared.
+    pub file: Option<&'a str>,
+    /// The two files' names without their extensions.
+    pub stems: [&'a str; 2],
+    pub job: &'a Job<'a>,
+}
+
+impl Versions<'_> {
+    pub fn compare(&self) -> Result<CompareReport> {
+        let mut report = CompareReport::default();
+        for model in self.models()? {
+            report.absorb(self.compare_on(&model)?);
+        }
+        report.unpaired.sort();
+        report.unpaired.dedup();
+        Ok(report)
+    }
+
+    /// The CPUs asked for, else those of the saved figures, else the one that the code is for.
+    fn models(&self) -> Result<Vec<Arc<Model>>> {
+        let programs: Vec<_> = self
+            .sides
+            .iter()
+            .filter_map(Version::code)
+            .map(|loaded| &loaded.program)
+            .collect();
+        if let [good, bad] = programs[..]
+            && good.arch != bad.arch
+        {
+            let [good, bad] = [good, bad].map(|program| program.arch.name());
+            return Err(Error::input(format!(
+                "the good side is {good} code and the bad side {bad}, and no CPU runs both; use `cyclesect analyze` on each"
+            )));
+        }
+        let saved_cpus = self.sides.each_ref().map(|side| {
+            let mut cpus = Vec::new();
+            add_new(&mut cpus, side.saved().iter().map(|function| &function.cpu));
+            cpus
+        });
+        let models = match (
+            saved_cpus.iter().find(|cpus| !cpus.is_empty()),
+            programs.last(),
+        ) {
+            (None, Some(program)) => self.job.models_for(program.arch, self.named_cpu())?,
+            (Some(cpus), _) if self.job.chosen_models().is_empty() => cpus
+                .iter()
+                .map(|cpu| self.job.model_named(cpu))
+                .collect::<Result<_>>()?,
+            _ => self.job.chosen_models().to_vec(),
+        };
+        for model in &models {
+            programs
+                .iter()
+                .try_for_each(|program| check_arch(model, program.arch))?;
+            if let Some(cpus) = saved_cpus
+                .iter()
+                .find(|cpus| !cpus.is_empty() && !cpus.contains(&model.name))
+            {
+                return Err(Error::input(format!(
+                    "the baseline has cycles for {}, not for {}; save both sides for the same CPU",
+                    cpus.join(", "),
+                    model.name
+                )));
+            }
+        }
+        Ok(models)
+    }
+
+    /// The CPU that the bad side is built for, else that of the good side.
+    fn named_cpu(&self) -> Option<&str> {
+        let [good, bad] = self
+            .sides
+            .each_ref()
+            .map(|side| side.code()?.program.target_cpu.as_deref());
+        if let (Some(good), Some(bad)) = (good, bad)
+            && good != bad
+            && self.job.chosen_models().is_empty()
+        {
+            self.job.runner.note(format!("the sides are built for {good} and {bad}; both are priced for {bad}, unless --cpu says otherwise"));
+        }
+        bad.or(good)
+    }
+
+    fn compare_on(&self, model: &Model) -> Result<CompareReport> {
+        let selections = self
+            .sides
+            .each_ref()
+            .map(|side| side.select(&model.name, self.job));
+        let is_alone = self.file.is_none();
+        if is_alone {
+            let [good, bad] = &selections;
+            if let Some(miss) = good
+                .misses
+                .iter()
+                .zip(&bad.misses)
+                .find_map(|(good, bad)| good.as_ref().and(bad.clone()))
+            {
+                return Err(miss);
+            }
+            self.job
+                .check_arguments(&bad.subjects().chain(good.subjects()).collect::<Vec<_>>())?;
+        }
+        let names = selections.each_ref().map(|selection| {
+            selection
+                .items
+                .iter()
+                .map(|item| Names {
+                    name: item.name(),
+                    symbol: item.symbol(),
+                })
+                .collect::<Vec<_>>()
+        });
+        let pairing = pair([&names[0], &names[1]], self.stems);
+        let shard = self.job.options.shard.filter(|_| is_alone);
+
+        let pairs = dealt_to(
+            shard,
+            pairing
+                .pairs
+                .iter()
+                .map(|pair| [0, 1].map(|side| selections[side].items[pair[side]])),
+        );
+        let mut report = self.compare_pairs(&pairs, model);
+        for (index, side) in ["good", "bad"].into_iter().enumerate() {
+            report
+                .unpaired
+                .extend(
+                    dealt_to(shard, &pairing.unpaired[index])
+                        .into_iter()
+                        .map(|&item| Unpaired {
+                            side: side.to_owned(),
+                            file: self.file.map(str::to_owned),
+                            name: names[index][item].name.to_owned(),
+                        }),
+                );
+        }
+        Ok(report)
+    }
+
+    fn compare_pairs(&self, pairs: &[[Item; 2]], model: &Model) -> CompareReport {
+        let are_many = pairs.len() > DETAILED;
+        let outcomes = pairs.par_iter().with_max_len(4).map(|&pair| {
+            let mut comparison = contained(|| self.compare_pair(pair, model));
+            comparison
+                .iter_mut()
+                .filter(|comparison| are_many && comparison.verdict == Verdict::Same)
+                .for_each(FunctionComparison::drop_evidence);
+            self.job.count_function();
+            comparison.map_err(|error| Skipped::new(self.file, Some(pair[1].name()), &error))
+        });
+        let (mut functions, skipped): (Vec<FunctionComparison>, _) =
+            outcomes.partition_map(|outcome| outcome.map_or_else(Either::Right, Either::Left));
+
+        functions.sort_by(|a, b| b.ratio.unwrap_or(1.0).total_cmp(&a.ratio.unwrap_or(1.0)));
+        let listings = self
+            .sides
+            .each_ref()
+            .map(|side| side.code().map(|loaded| Listings::new(loaded, self.job)));
+        for function in functions.iter_mut().take(DETAILED) {
+            for (listings, side) in listings.iter().zip([&mut function.good, &mut function.bad]) {
+                listings.iter().for_each(|listings| listings.attach(side));
+            }
+        }
+        CompareReport {
+            functions,
+            skipped,
+            ..CompareReport::default()
+        }
+    }
+
+    fn compare_pair(&self, [good, bad]: [Item; 2], model: &Model) -> Result<FunctionComparison> {
+        let comparison = match good.subject().zip(bad.subject()) {
+            Some((good, bad)) => {
+                let settings = self.job.settings_for(&[good, bad]);
+                FunctionComparison::new(&analysis::compare(good, bad, model, &settings)?, model)
+            }
+            None => compare_figures(good.price(model, self.job)?, bad.price(model, self.job)?),
+        };
+        Ok(FunctionComparison {
+            file: self.file.map(str::to_owned),
+            ..comparison
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! The ranking of `analyze` as CSV and as Markdown.
+
+use super::AnalyzeReport;
+use crate::report::escape::{markdown, markdown_cell, markdown_code};
+use crate::report::number::{count, cycles};
+use crate::report::sheet::{self, optional};
+
+impl AnalyzeReport {
+    /// A row for each function, with its costliest loop.
+    pub(crate) fn csv(&self) -> String {
+        let headings = [
+            "file",
+            "function",
+            "cpu",
+            "workload",
+            "cycles_per_call",
+            "instructions_per_call",
+            "partial",
+            "cycles_per_iteration",
+            "elements_per_iteration",
+            "bottleneck",
+        ];
+        let rows = self.functions.iter().map(|function| {
+            let hottest = function.loops.first();
+            [
+                optional(function.file.as_ref()),
+                function.name.clone(),
+                function.cpu.clone(),
+                function.workload.description.clone(),
+                function.cycles_per_call.to_string(),
+                function.instructions_per_call.to_string(),
+                function.partial.to_string(),
+                optional(hottest.map(|body| body.cycles_per_iteration)),
+                optional(hottest.and_then(|body| body.elements_per_iteration)),
+                optional(hottest.map(|body| &body.bottleneck)),
+            ]
+        });
+        sheet::csv(headings, rows)
+    }
+
+    pub(crate) fn markdown(&self) -> String {
+        let headings = [
+            "Function",
+            "CPU",
+            "Call",
+            ">Cycles",
+            ">Instructions",
+            "Costliest loop is limited by",
+        ];
+        let rows = self.functions.iter().map(|function| {
+            [
+                markdown_cell(&markdown_code(&function.label())),
+                markdown(&function.cpu),
+                markdown(&function.workload.description),
+                function.shown_cycles(),
+                count(function.instructions_per_call),
+                optional(
+                    function
+                        .loops
+                        .first()
+                        .map(|body| markdown(&body.bottleneck)),
+                ),
+            ]
+        });
+        sheet::markdown(headings, rows)
+    }
+}
+
+impl super::FunctionReport {
+    /// The cycles of a call, marked where they cover only a part of it.
+    pub(crate) fn shown_cycles(&self) -> String {
+        format!(
+            "{}{}",
+            if self.partial { "over " } else { "" },
+            cycles(self.cycles_per_call)
+        )
+    }
+}

@@ -1,0 +1,507 @@
+//! The text of `analyze`: the answer first, then the evidence.
+
+use std::collections::HashMap;
+
+use super::{AnalyzeReport, FunctionReport, InstructionReport, LoopReport, timeline};
+use crate::report::common::View;
+use crate::report::number::{count, cycles, percent, quantity};
+use crate::report::sheet::optional;
+use crate::report::style;
+use crate::report::table::Table;
+use crate::report::text::{WIDTH, plain, shorten, width, wrap};
+
+/// With more functions than this, only the ranking is shown.
+const EXPLAINED: usize = 3;
+/// A longer body is cut short, unless all is asked for.
+const LONGEST_BODY: usize = 80;
+
+impl AnalyzeReport {
+    pub(crate) fn text(&self, view: View) -> String {
+        let on_several_cpus = self.is_on_several_cpus();
+        let mut parts = Vec::new();
+        if on_several_cpus {
+            parts.push(cpu_table(self, view));
+        } else if self.functions.len() > 1 {
+            parts.push(function_ranking(self, view));
+        }
+        let were_chosen = !self.provenance.function_patterns.is_empty();
+        let is_brief = self.functions.len() <= EXPLAINED && !on_several_cpus;
+        if is_brief || view.timeline || (view.all && (were_chosen || on_several_cpus)) {
+            parts.extend(
+                self.functions
+                    .iter()
+                    .take(view.rows())
+                    .map(|function| explain(function, view)),
+            );
+        } else if !on_several_cpus {
+            parts.extend(loop_ranking(self, view));
+            parts.push(style::faint("--function NAME explains one function.") + "\n");
+        }
+        parts.join("\n") + &view.skipped(&self.skipped)
+    }
+
+    /// Whether some function was priced on more than one CPU.
+    fn is_on_several_cpus(&self) -> bool {
+        let Some(first) = self.functions.first() else {
+            return false;
+        };
+        self.functions
+            .iter()
+            .any(|other| other.cpu != first.cpu && other.label() == first.label())
+    }
+}
+
+fn function_ranking(report: &AnalyzeReport, view: View) -> String {
+    let cpus = &report.provenance.cpus;
+    let mut table = Table::new([
+        ">cycles",
+        ">instructions",
+        "function",
+        "call",
+        "costliest loop",
+    ])
+    .indented(2);
+    for function in report.functions.iter().take(view.rows()) {
+        let hottest = function.loops.first().filter(|body| body.is_reached());
+        let cpu = if cpus.len() > 1 {
+            format!(" on {}", function.cpu)
+        } else {
+            String::new()
+        };
+        table.row([
+            function.shown_cycles(),
+            count(function.instructions_per_call),
+            shorten(&(function.label() + &cpu), WIDTH),
+            shorten(&function.workload.description, 20),
+            optional(hottest.map(brief)),
+        ]);
+    }
+    let total = report.functions.len();
+    let heading = format!(
+        "{} on {}, by cycles a call",
+        quantity(total as f64, "function"),
+        cpus.join(", ")
+    );
+    format!(
+        "{}\n{table}{}",
+        style::strong(heading),
+        view.remainder(total)
+    )
+}
+
+/// A loop's speed and its limit, for a cell.
+fn brief(body: &LoopReport) -> String {
+    match body.cycles_per_element {
+        Some(each) => format!("{}/element, {}", cycles(each), plain(body.limit())),
+        None => format!(
+            "{}/iteration, {}",
+            cycles(body.cycles_per_iteration),
+            plain(body.limit())
+        ),
+    }
+}
+
+fn loop_ranking(report: &AnalyzeReport, view: View) -> Option<String> {
+    let mut loops: Vec<(&FunctionReport, &LoopReport)> = report
+        .functions
+        .iter()
+        .flat_map(|function| function.loops.iter().map(move |body| (function, body)))
+        // A callee's loop is ranked under the callee.
+        .filter(|(_, body)| body.callee.is_none())
+        .collect();
+    loops.sort_by(|a, b| b.1.cycles.total_cmp(&a.1.cycles));
+    let mut table =
+        Table::new([">cycles", ">an iteration", "limit", "loop", "function"]).indented(2);
+    for (function, body) in loops.iter().take(view.rows()) {
+        let names =
+            [body.limit(), &body.place(), &function.label()].map(|name| shorten(name, WIDTH));
+        table.row(
+            [cycles(body.cycles), cycles(body.cycles_per_iteration)]
+                .into_iter()
+                .chain(names),
+        );
+    }
+    let heading = style::strong(format!(
+        "{}, by cycles a call",
+        quantity(loops.len() as f64, "loop")
+    ));
+    (!loops.is_empty()).then(|| format!("{heading}\n{table}{}", view.remainder(loops.len())))
+}
+
+/// Each function, with a row for each CPU.
+fn cpu_table(report: &AnalyzeReport, view: View) -> String {
+    let mut groups: Vec<Vec<&FunctionReport>> = Vec::new();
+    let mut places = HashMap::new();
+    for function in &report.functions {
+        let place = *places
+            .entry((&function.file, &function.symbol))
+            .or_insert(groups.len());
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(function);
+    }
+    let mut table = Table::new([
+        "cpu",
+        ">cycles a call",
+        ">an iteration",
+        "the costliest loop is limited by",
+    ])
+    .indented(2);
+    for group in groups.iter().take(view.rows()) {
+        table.across(style::strong(format!(
+            "{}{}",
+            shorten(&group[0].label(), 60),
+            call(group[0])
+        )));
+        for function in group {
+            let hottest = function.bodies().next();
+            table.row([
+                plain(&function.cpu),
+                function.shown_cycles(),
+                optional(hottest.map(|body| cycles(body.cycles_per_iteration))),
+                optional(hottest.map(|body| plain(&body.bottleneck))),
+            ]);
+        }
+    }
+    let heading = style::strong(format!("Cycles on {}", report.provenance.cpus.join(", ")));
+    format!("{heading}\n{table}{}", view.remainder(groups.len()))
+}
+
+/// " (n = 1024)", or nothing where the call has no parameters to speak of.
+fn call(function: &FunctionReport) -> String {
+    match function.workload.description.as_str() {
+        description if description.is_empty() || function.region => String::new(),
+        description => format!(" ({description})"),
+    }
+}
+
+impl FunctionReport {
+    /// The answer, in one sentence.
+    pub(crate) fn headline(&self) -> String {
+        let unit = if self.region {
+            "an iteration"
+        } else {
+            "a call"
+        };
+        let over = if self.partial { "over " } else { "" };
+        let cost = quantity(self.cycles_per_call, "cycle");
+        format!(
+            "{}: {over}{cost} {unit} on {}{}",
+            shorten(&self.label(), 200),
+            self.cpu,
+            call(self)
+        )
+    }
+
+    /// The figures that go with the answer, each with its label.
+    pub(crate) fn facts(&self) -> Vec<(&'static str, String)> {
+        let mut facts = Vec::new();
+        if self.cycles_per_call > 0.0 {
+            let rate = cycles(self.instructions_per_call / self.cycles_per_call);
+            facts.push((
+                "Instructions",
+                format!("{}, {rate} a cycle", count(self.instructions_per_call)),
+            ));
+        }
+        let same_size = |other: &&super::WorkloadCost| other.workload.size == self.workload.size;
+        if let Some(other) = self.other_workloads.iter().find(same_size) {
+            let (cost, kind) = (quantity(other.cycles, "cycle"), &other.workload.branches);
+            facts.push((
+                "Branches",
+                format!("{cost} if those on unknown data are {kind}"),
+            ));
+        }
+        let other_sizes: Vec<String> = self
+            .other_workloads
+            .iter()
+            .filter(|other| other.workload.branches == self.workload.branches && !other.partial)
+            .map(|other| {
+                format!(
+                    "{} with {}",
+                    cycles(other.cycles),
+                    other.workload.description
+                )
+            })
+            .collect();
+        if !other_sizes.is_empty() {
+            facts.push(("Other sizes", other_sizes.join("; ")));
+        }
+        if !self.unmodelled.is_empty() {
+            facts.push((
+                "Guessed",
+                format!("the model lacks {}", self.unmodelled.join("; ")),
+            ));
+        }
+        facts
+    }
+
+    /// A body's cost, in one sentence.
+    pub(crate) fn body_headline(&self, body: &LoopReport) -> String {
+        let each = quantity(body.cycles_per_iteration, "cycle");
+        match (body.is_loop(), body.is_reached() && !self.region) {
+            (false, _) => format!("{}: {each} each", body.title()),
+            (true, false) => format!("{}: {each} an iteration", body.title()),
+            (true, true) => format!(
+                "{}: {each} an iteration, {} of the call",
+                body.title(),
+                percent(self.share_of(body))
+            ),
+        }
+    }
+
+    /// What limits a body and what would next, each with its label.
+    pub(crate) fn body_facts(&self, body: &LoopReport) -> Vec<(&'static str, String)> {
+        let mut facts = vec![("Limited by", body.bottleneck.clone())];
+        if let Some(next) = &body.what_if {
+            let gains = next.cycles < body.cycles_per_iteration * 0.97;
+            let cost = if gains {
+                quantity(next.cycles, "cycle")
+            } else {
+                "no faster".into()
+            };
+            facts.push((
+                "Without that",
+                format!("{cost}, limited by {}", next.description),
+            ));
+        }
+        let (throughput, latency) = (cycles(body.reciprocal_throughput), cycles(body.latency));
+        facts.push((
+            "Bounds",
+            format!("reciprocal throughput {throughput}, loop-carried latency {latency}"),
+        ));
+        if body.is_loop() && body.is_reached() && !self.region {
+            let elements = body
+                .elements_per_iteration
+                .zip(body.cycles_per_element)
+                .map(|(elements, each)| {
+                    format!(
+                        " of {}: {} an element",
+                        quantity(elements, "element"),
+                        quantity(each, "cycle")
+                    )
+                });
+            facts.push((
+                "Work",
+                quantity(body.iterations, "iteration") + &optional(elements),
+            ));
+        }
+        if let Some(extra) = &body.alignment {
+            facts.push((
+                "Alignment",
+                format!(
+                    "{} more where it lies now: {}",
+                    cycles(extra.cycles),
+                    extra.description
+                ),
+            ));
+        }
+        facts
+    }
+}
+
+/// Labelled lines, with their texts in one column.
+pub fn labelled(facts: &[(&str, String)]) -> String {
+    let line = |(label, text): &(&str, String)| {
+        wrap(
+            &format!("  {}", style::faint(format!("{label:14}"))),
+            &plain(text),
+        )
+    };
+    facts.iter().map(line).collect()
+}
+
+fn explain(function: &FunctionReport, view: View) -> String {
+    let mut text = wrap("", &style::strong(function.headline())) + &labelled(&function.facts());
+    let shown: Vec<&LoopReport> = if view.all {
+        function.bodies().collect()
+    } else {
+        function.hot_bodies().collect()
+    };
+    for body in &shown {
+        text += &format!(
+            "\n{}",
+            wrap("", &style::strong(function.body_headline(body)))
+        );
+        let source = body
+            .source
+            .as_ref()
+            .and_then(|place| function.detail.source_text(place));
+        text += &labelled(&Vec::from_iter(
+            source.map(|line| ("Source", shorten(line, WIDTH - 16))),
+        ));
+        text += &format!(
+            "{}\n{}",
+            labelled(&function.body_facts(body)),
+            instruction_table(body, view)
+        );
+        if view.timeline {
+            text += &format!("\n{}", timeline::text(body));
+        }
+    }
+    let is_shown = |body: &&LoopReport| shown.iter().any(|other| std::ptr::eq(*other, *body));
+    let others: Vec<&LoopReport> = function
+        .loops
+        .iter()
+        .filter(|body| !is_shown(body))
+        .collect();
+    text + &other_loops(function, &others, view) + &view.list("Assumptions", &function.assumptions)
+}
+
+fn other_loops(function: &FunctionReport, loops: &[&LoopReport], view: View) -> String {
+    if loops.is_empty() {
+        return String::new();
+    }
+    let headings = [
+        "loop",
+        "role",
+        ">of the call",
+        ">iterations",
+        ">cycles each",
+        ">elements",
+        "limit",
+    ];
+    let mut table = Table::new(headings).indented(2);
+    for body in loops.iter().take(view.rows()) {
+        table.row([
+            shorten(&body.place(), WIDTH),
+            plain(&body.role).replace('-', " "),
+            percent(function.share_of(body)),
+            cycles(body.iterations),
+            cycles(body.cycles_per_iteration),
+            optional(body.elements_per_iteration.map(cycles)),
+            plain(body.limit()),
+        ]);
+    }
+    format!(
+        "\n{}\n{table}{}",
+        style::strong("Other loops"),
+        view.remainder(loops.len())
+    )
+}
+
+/// A pipe's share of an instruction, as short as can be: `.33`, `1`, or nothing.
+pub fn pressure(value: f64) -> String {
+    if value < 0.005 {
+        String::new()
+    } else {
+        cycles((value * 100.0).round() / 100.0)
+            .trim_start_matches('0')
+            .to_owned()
+    }
+}
+
+type Loads<'a> = Vec<(&'a str, f64)>;
+
+/// The busiest pipes that fit in `room` columns, and the rest.
+fn choose_pipes(body: &LoopReport, mut room: usize) -> (Loads<'_>, Loads<'_>) {
+    let mut busiest = body.pipe_loads();
+    busiest.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let fits = |&&(pipe, load): &&(&str, f64)| {
+        let needed = width(pipe).max(pressure(load).len()).max(3) + 1;
+        room.checked_sub(needed).map(|left| room = left).is_some()
+    };
+    busiest.truncate(busiest.iter().take_while(fits).count());
+    body.pipe_loads()
+        .into_iter()
+        .partition(|pipe| busiest.contains(pipe))
+}
+
+fn marks(instruction: &InstructionReport) -> String {
+    let marks = [(instruction.critical, "*"), (instruction.guessed, "?")];
+    style::notice(
+        marks
+            .iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, mark)| *mark)
+            .collect::<String>(),
+    )
+}
+
+fn instruction_table(body: &LoopReport, view: View) -> String {
+    const FIXED_COLUMNS: usize = 21;
+    let longest = body
+        .instructions
+        .iter()
+        .map(|instruction| width(&instruction.text))
+        .max();
+    let (columns, rest) = choose_pipes(
+        body,
+        WIDTH - FIXED_COLUMNS - longest.unwrap_or(0).clamp(12, 48),
+    );
+    let has_lines = body
+        .instructions
+        .iter()
+        .any(|instruction| instruction.source.is_some());
+
+    let fixed = [
+        if has_lines { ">line" } else { "" },
+        "",
+        "instruction",
+        ">lat",
+        ">rthru",
+        "",
+    ]
+    .map(str::to_owned);
+    let headings = fixed
+        .into_iter()
+        .chain(columns.iter().map(|(pipe, _)| format!(">{pipe}")));
+    let mut table = Table::new(headings).indented(2).tight();
+    let shown = if view.all { usize::MAX } else { LONGEST_BODY };
+    for instruction in body.instructions.iter().take(shown) {
+        let cells = [
+            style::faint(optional(
+                instruction.source.as_ref().map(|place| place.line),
+            )),
+            marks(instruction),
+            plain(&instruction.text),
+            cycles(instruction.latency),
+            cycles(instruction.reciprocal_throughput),
+            style::faint("|"),
+        ];
+        let load = |(pipe, _): &(&str, f64)| pressure(instruction.pressure_on(pipe));
+        table.row(cells.into_iter().chain(columns.iter().map(load)));
+    }
+    if let Some(more @ 1..) = body.instructions.len().checked_sub(shown) {
+        table.across(style::faint(format!(
+            "... and {more} more (--all lists them)"
+        )));
+    }
+    let totals = ["", "", "busy cycles", "", "", "|"].map(style::faint);
+    table.row(
+        totals.into_iter().chain(
+            columns
+                .iter()
+                .map(|&(_, load)| style::strong(pressure(load))),
+        ),
+    );
+    format!("{table}{}", legend(body, &rest))
+}
+
+fn legend(body: &LoopReport, unlisted: &Loads) -> String {
+    let mut remarks = Vec::new();
+    if body
+        .instructions
+        .iter()
+        .any(|instruction| instruction.critical)
+    {
+        remarks.push("* on the longest loop-carried chain".to_owned());
+    }
+    if body
+        .instructions
+        .iter()
+        .any(|instruction| instruction.guessed)
+    {
+        remarks.push("? not in the model".to_owned());
+    }
+    if !unlisted.is_empty() {
+        let loads: Vec<String> = unlisted
+            .iter()
+            .map(|&(pipe, load)| format!("{pipe} {}", pressure(load)))
+            .collect();
+        remarks.push(format!("less busy pipes: {}", loads.join(", ")));
+    }
+    if remarks.is_empty() {
+        String::new()
+    } else {
+        wrap("  ", &style::faint(remarks.join("; ")))
+    }
+}

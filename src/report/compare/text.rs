@@ -1,0 +1,432 @@
+//! The text of `compare`: which side is faster, why, and the loops side by side.
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::{CompareReport, FunctionComparison, Unpaired, Verdict};
+use crate::report::analyze::text::labelled;
+use crate::report::analyze::{InstructionReport, LoopReport};
+use crate::report::common::{View, add_new};
+use crate::report::number::{change, count, cycles, quantity, ratio};
+use crate::report::sheet::optional;
+use crate::report::style;
+use crate::report::table::Table;
+use crate::report::text::{WIDTH, plain, shorten, wrap};
+
+/// With more changed functions than this, only the worst is explained.
+const EXPLAINED: usize = 3;
+const LONGEST_BODY: usize = 40;
+const MIX_CHANGES: usize = 8;
+
+impl CompareReport {
+    pub(crate) fn text(&self, view: View) -> String {
+        let sides = labelled(&[("Good", self.good.clone()), ("Bad", self.bad.clone())]);
+        let mut text = match self.functions.as_slice() {
+            [only] => answer(only) + &sides + &evidence(only, view),
+            _ => wrap("", &style::strong(self.headline())) + &sides + &self.overview(view),
+        };
+        for side in ["good", "bad"] {
+            let only_here = self
+                .unpaired
+                .iter()
+                .filter(|function| function.side == side);
+            let names: Vec<String> = only_here
+                .map(Unpaired::label)
+                .map(|name| shorten(&name, WIDTH - 4))
+                .collect();
+            text += &view.list(&format!("Only on the {side} side"), &names);
+        }
+        text += &view.skipped(&self.skipped);
+        let has_failed = self
+            .gate
+            .as_ref()
+            .is_some_and(|gate| !gate.failed.is_empty());
+        let paint = if has_failed { style::bad } else { style::good };
+        text + &optional(
+            self.gate_line()
+                .map(|line| format!("\n{}", wrap("", &paint(line)))),
+        )
+    }
+
+    /// All the verdicts, in one sentence.
+    pub(crate) fn headline(&self) -> String {
+        let mut tally: Vec<(&str, usize)> = KINDS.iter().map(|&(_, word)| (word, 0)).collect();
+        self.functions
+            .iter()
+            .for_each(|function| tally[kind(function)].1 += 1);
+        let counts: Vec<String> = tally
+            .iter()
+            .filter(|(_, n)| *n > 0)
+            .map(|(word, n)| format!("{} {word}", count(*n as f64)))
+            .collect();
+        match self.geometric_mean {
+            _ if counts.is_empty() => "No functions to compare".to_owned(),
+            mean => format!(
+                "{} on {}{}",
+                counts.join(", "),
+                self.provenance.cpus.join(", "),
+                optional(mean.map(|mean| format!("; geometric mean {}", change(mean)))),
+            ),
+        }
+    }
+
+    /// Whether the gate was passed, in one sentence.
+    pub(crate) fn gate_line(&self) -> Option<String> {
+        let gate = self.gate.as_ref()?;
+        let unchecked = self.skipped.len()
+            + self
+                .functions
+                .iter()
+                .filter(|function| function.ratio.is_none())
+                .count();
+        let but = if unchecked > 0 {
+            format!("; {unchecked} could not be checked")
+        } else {
+            String::new()
+        };
+        let limit = gate.fail_over;
+        Some(match gate.failed.as_slice() {
+            [] => format!("Within the limit: no function is more than {limit}% slower{but}."),
+            [only] => format!(
+                "Over the limit: {} is more than {limit}% slower{but}.",
+                shorten(only, 200)
+            ),
+            many => format!(
+                "Over the limit: {} functions are more than {limit}% slower{but}.",
+                many.len()
+            ),
+        })
+    }
+
+    fn overview(&self, view: View) -> String {
+        let changed = self.changed();
+        let mut text = String::new();
+        for (index, (heading, _)) in KINDS.iter().enumerate() {
+            let lists_all = index == SAME && (view.all || self.functions.len() <= 10);
+            let candidates = if lists_all {
+                self.functions.iter().collect()
+            } else {
+                changed.clone()
+            };
+            let mut group: Vec<&FunctionComparison> = candidates
+                .into_iter()
+                .filter(|function| kind(function) == index)
+                .collect();
+            if index == FASTER {
+                group.reverse();
+            }
+            text += &self.group(heading, &group, view);
+        }
+        let explained = if changed.len() <= EXPLAINED {
+            changed.as_slice()
+        } else {
+            &[]
+        };
+        for function in explained {
+            text += &format!("\n{}{}", answer(function), evidence(function, view));
+        }
+        if explained.len() < changed.len() {
+            text += &format!(
+                "\n{}\n",
+                style::faint("--function NAME shows why one function changed.")
+            );
+        }
+        text
+    }
+
+    fn group(&self, heading: &str, functions: &[&FunctionComparison], view: View) -> String {
+        if functions.is_empty() {
+            return String::new();
+        }
+        if functions.iter().all(|function| function.ratio.is_none()) {
+            let line = |function: &&FunctionComparison| {
+                format!(
+                    "{}: {}",
+                    shorten(&self.label_of(function), 60),
+                    function.outcome()
+                )
+            };
+            return view.list(heading, &functions.iter().map(line).collect::<Vec<_>>());
+        }
+        let mut table = Table::new([">change", ">good", ">bad", "function", "call"]).indented(2);
+        for function in functions.iter().take(view.rows()) {
+            table.row([
+                paint(&function.verdict, &optional(function.ratio.map(change))),
+                cycles(function.good_cycles),
+                cycles(function.bad_cycles),
+                shorten(&self.label_of(function), WIDTH),
+                shorten(&function.workload.description, 30),
+            ]);
+        }
+        format!(
+            "\n{}\n{table}{}",
+            style::strong(heading),
+            view.remainder(functions.len())
+        )
+    }
+}
+
+/// Each kind of verdict as a heading, and as it is counted.
+const KINDS: [(&str, &str); 5] = [
+    ("Slower", "slower"),
+    ("Faster", "faster"),
+    ("Depends on the data", "depending on the data"),
+    ("Not comparable", "not comparable"),
+    ("The same", "the same"),
+];
+const FASTER: usize = 1;
+const SAME: usize = 4;
+
+fn kind(function: &FunctionComparison) -> usize {
+    match function.verdict {
+        Verdict::Regression => 0,
+        Verdict::Improvement => FASTER,
+        Verdict::DependsOnData => 2,
+        Verdict::Incomparable(_) => 3,
+        Verdict::Same => SAME,
+    }
+}
+
+fn paint(verdict: &Verdict, text: &str) -> String {
+    match verdict {
+        Verdict::Regression => style::bad(text),
+        Verdict::Improvement => style::good(text),
+        Verdict::Same => plain(text),
+        _ => style::notice(text),
+    }
+}
+
+impl FunctionComparison {
+    /// Such as `1.78x slower`.
+    pub(crate) fn outcome(&self) -> String {
+        match (&self.verdict, self.ratio) {
+            (Verdict::Regression, Some(value)) => format!("{} slower", ratio(value)),
+            (Verdict::Improvement, Some(value)) if value > 0.0 => {
+                format!("{} faster", ratio(1.0 / value))
+            }
+            (Verdict::Same, _) => "the same".to_owned(),
+            (verdict, _) => verdict.to_string(),
+        }
+    }
+
+    /// Such as `18,034 -> 32,034 cycles a call on sifive-p550 (n = 1000)`.
+    pub(crate) fn figures(&self) -> String {
+        let (unit, call) = match self.workload.description.as_str() {
+            _ if self.bad.region => ("an iteration", String::new()),
+            "" => ("a call", String::new()),
+            description => ("a call", format!(" ({description})")),
+        };
+        format!(
+            "{} -> {} cycles {unit} on {}{call}",
+            cycles(self.good_cycles),
+            cycles(self.bad_cycles),
+            self.cpu
+        )
+    }
+
+    /// The guesses of both sides, each once.
+    pub(crate) fn assumptions(&self) -> Vec<String> {
+        let mut assumptions = Vec::new();
+        for side in [&self.good, &self.bad] {
+            let lacking: Vec<String> = side
+                .unmodelled
+                .iter()
+                .map(|form| format!("the model lacks {form}, so its price is a guess"))
+                .collect();
+            add_new(&mut assumptions, side.assumptions.iter().chain(&lacking));
+        }
+        assumptions
+    }
+}
+
+fn answer(function: &FunctionComparison) -> String {
+    let name = style::strong(format!("{}:", shorten(&function.label(), 200)));
+    let outcome = paint(&function.verdict, &function.outcome());
+    wrap(
+        "",
+        &format!("{name} {outcome}, {}", style::strong(function.figures())),
+    )
+}
+
+fn evidence(function: &FunctionComparison, view: View) -> String {
+    let mut text = view.list("Why", &function.reasons);
+    if function.workloads.len() > 1 {
+        let mut table = Table::new(["call", ">good", ">bad", ">change"]).indented(2);
+        for call in &function.workloads {
+            let figures = [
+                cycles(call.good_cycles),
+                cycles(call.bad_cycles),
+                optional(call.ratio.map(change)),
+            ];
+            table.row(
+                [plain(&call.workload.description)]
+                    .into_iter()
+                    .chain(figures),
+            );
+        }
+        text += &format!("\n{}\n{table}", style::strong("Cycles of each call tried"));
+    }
+    text + &side_by_side(function, view)
+        + &mix(function)
+        + &view.list("Assumptions", &function.assumptions())
+}
+
+/// The loops that account for the change, each after an empty line.
+pub fn loops_side_by_side(function: &FunctionComparison) -> String {
+    side_by_side(function, View::default())
+}
+
+fn side_by_side(function: &FunctionComparison, view: View) -> String {
+    let section = |pair: [Option<&LoopReport>; 2]| {
+        let title = optional(pair[1].or(pair[0]).map(LoopReport::title));
+        let mut table = Table::new(["", ">good", ">bad"]).indented(2);
+        for (label, [good, bad]) in loop_figures(pair) {
+            table.row([style::faint(label), good, bad]);
+        }
+        let limits = ["Good limit", "Bad limit"].into_iter().zip(pair);
+        let limits: Vec<_> = limits
+            .filter_map(|(label, body)| Some((label, body?.bottleneck.clone())))
+            .collect();
+        format!(
+            "\n{}{table}{}\n{}",
+            wrap("", &style::strong(title)),
+            labelled(&limits),
+            bodies(pair, view)
+        )
+    };
+    function.telling_pairs().into_iter().map(section).collect()
+}
+
+/// The figures of two loops, each with its label.
+pub fn loop_figures(pair: [Option<&LoopReport>; 2]) -> Vec<(&'static str, [String; 2])> {
+    type Figure = fn(&LoopReport) -> Option<f64>;
+    let is_unrolled = pair.iter().flatten().any(|body| {
+        body.elements_per_iteration
+            .is_some_and(|elements| elements != 1.0)
+    });
+    let rows: [(&str, bool, Figure); 6] = [
+        ("Cycles an iteration", true, |body| {
+            Some(body.cycles_per_iteration)
+        }),
+        ("Elements an iteration", is_unrolled, |body| {
+            body.elements_per_iteration
+        }),
+        ("Cycles an element", is_unrolled, |body| {
+            body.cycles_per_element
+        }),
+        (
+            "Iterations",
+            pair.iter().flatten().any(|body| body.is_loop()),
+            |body| Some(body.iterations),
+        ),
+        ("Reciprocal throughput", true, |body| {
+            Some(body.reciprocal_throughput)
+        }),
+        ("Loop-carried latency", true, |body| Some(body.latency)),
+    ];
+    let shown = rows.into_iter().filter(|(_, is_shown, _)| *is_shown);
+    shown
+        .map(|(label, _, figure)| {
+            (
+                label,
+                pair.map(|body| body.and_then(figure).map_or("-".into(), cycles)),
+            )
+        })
+        .collect()
+}
+
+/// Two instructions that stand across from each other.
+pub struct AlignedRow<'a> {
+    pub sides: [Option<&'a InstructionReport>; 2],
+    /// Whether the instruction there has no like on the other side, wherever it may have moved.
+    pub is_new: [bool; 2],
+}
+
+/// Two bodies aligned by their mnemonics, since registers and order change for no reason.
+pub fn align(pair: [Option<&LoopReport>; 2]) -> Vec<AlignedRow<'_>> {
+    let bodies = pair.map(|body| body.map_or(&[][..], |body| &body.instructions));
+    let names = bodies.map(|body| {
+        body.iter()
+            .map(InstructionReport::mnemonic)
+            .collect::<Vec<_>>()
+    });
+    let times =
+        |side: usize, name: &str| names[side].iter().filter(|other| **other == name).count();
+    let mut rows = Vec::new();
+    for step in capture_diff_slices(Algorithm::Myers, &names[0], &names[1]) {
+        let (tag, good, bad) = step.as_tag_tuple();
+        let stretches = [&bodies[0][good], &bodies[1][bad]];
+        for index in 0..stretches[0].len().max(stretches[1].len()) {
+            let sides = stretches.map(|stretch| stretch.get(index));
+            let is_new = [0, 1].map(|side| {
+                let name = sides[side]
+                    .map(InstructionReport::mnemonic)
+                    .filter(|_| tag != DiffTag::Equal);
+                name.is_some_and(|name| times(side, name) > times(1 - side, name))
+            });
+            rows.push(AlignedRow { sides, is_new });
+        }
+    }
+    rows
+}
+
+fn bodies(pair: [Option<&LoopReport>; 2], view: View) -> String {
+    let rows = align(pair);
+    let column = (WIDTH - 22) / 2;
+    let mut table = Table::new(["", "good", ">lat", "", "", "bad", ">lat"])
+        .indented(2)
+        .tight();
+    let shown = if view.all { usize::MAX } else { LONGEST_BODY };
+    for row in rows.iter().take(shown) {
+        let [good, bad] = [
+            (0, "-", style::bad as fn(String) -> String),
+            (1, "+", style::good),
+        ]
+        .map(|(side, sign, paint)| {
+            let Some(instruction) = row.sides[side] else {
+                return [(); 3].map(|()| String::new());
+            };
+            let chain = if instruction.critical { "*" } else { " " };
+            let (text, latency) = (
+                shorten(&instruction.text, column),
+                cycles(instruction.latency),
+            );
+            if row.is_new[side] {
+                [paint(format!("{sign}{chain}")), paint(text), latency]
+            } else {
+                [format!(" {chain}"), text, latency]
+            }
+        });
+        table.row(good.into_iter().chain([style::faint(" |")]).chain(bad));
+    }
+    if let Some(more @ 1..) = rows.len().checked_sub(shown) {
+        table.across(style::faint(format!(
+            "... and {} more",
+            quantity(more as f64, "row")
+        )));
+    }
+    format!(
+        "{table}  {}\n",
+        style::faint("- went, + came, * on the longest loop-carried chain")
+    )
+}
+
+fn mix(function: &FunctionComparison) -> String {
+    let changes = &function.mix[..function.mix.len().min(MIX_CHANGES)];
+    if changes.is_empty() {
+        return String::new();
+    }
+    let mut table = Table::new(["", ">good", ">bad"]).indented(2);
+    for change in changes {
+        table.row([
+            plain(&change.mnemonic),
+            cycles(change.good),
+            cycles(change.bad),
+        ]);
+    }
+    let totals = [&function.good, &function.bad].map(|side| count(side.instructions_per_call));
+    table.row([style::faint("all")].into_iter().chain(totals));
+    format!(
+        "\n{}\n{table}",
+        style::strong("Instructions that came and went, by executions a call")
+    )
+}
