@@ -1,11 +1,14 @@
 //! What a bisection found.
 
+use std::fmt;
+
 use crate::analysis::Comparison;
 use crate::program::SourceLine;
 
 /// The answer for one input.
 #[derive(Debug, Clone)]
 pub struct Outcome {
+    pub cpu: String,
     /// The functions that were searched, the worst regression first. Where none regressed, the
     /// costliest function alone. Never empty.
     pub functions: Vec<FunctionOutcome>,
@@ -38,6 +41,8 @@ pub struct FunctionOutcome {
     pub steps: Vec<String>,
     /// The differences between the two commands that matter, such as `-fwrapv` or `without -O3`.
     pub flags: Vec<String>,
+    /// The costs that were measured with the bad build's work up to a pass and the good build's after it.
+    pub curve: Vec<(PassRun, f64)>,
     /// The good build against the bad one; with no good side, the build without the first culprit.
     pub comparison: Option<Comparison>,
 }
@@ -63,6 +68,15 @@ pub struct PassRun {
     pub name: String,
     /// Counts this pass's runs on the function, from 1.
     pub run: usize,
+}
+
+impl fmt::Display for PassRun {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self.run {
+            1 => write!(formatter, "{}", self.name),
+            run => write!(formatter, "{} (run {run})", self.name),
+        }
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -1,1 +1,22 @@
-//! `toolchain/llvm`.
+//! A stock LLVM compile taken apart into steps that can be run, skipped and resumed one by one.
+//!
+//! The front end writes IR, `opt` runs any stretch of the middle end's printed pipeline, and `llc`
+//! stops and starts between the passes of the back end. None of this needs a bisect gate, so it
+//! works alike on every version, and on passes that ignore the gate.
+
+mod backend;
+mod code;
+mod handover;
+mod pipeline;
+mod plan;
+mod staged;
+mod step;
+mod switches;
+mod tools;
+mod trace;
+
+pub use code::{Code, Job};
+pub use plan::Product;
+pub use staged::{Attempt, Fault, Staged};
+pub use step::{Level, Step, Tweak, align};
+pub use switches::Switch;

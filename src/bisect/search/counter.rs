@@ -1,0 +1,82 @@
+//! Finds one transform of a pass by the debug counter that numbers them.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::narrow::{Bracket, Narrowed, share};
+use super::{Finish, Search, Side};
+use crate::bisect::minimise::first_true;
+use crate::toolchain::llvm::{Level, Tweak};
+
+/// Beyond any count.
+const NEVER: u64 = 999_999_999;
+/// Into how many windows a pass's transforms are cut at first. Most of those of an IR pass change
+/// nothing, which costs no code generation.
+const IR_WINDOWS: u64 = 96;
+const MACHINE_WINDOWS: u64 = 12;
+
+/// Lets a counter's transforms happen, but for those in `skipped`.
+fn skipping(counter: &str, skipped: Range<u64>) -> Tweak {
+    let before = match skipped.start {
+        0 => String::new(),
+        1 => "0:".to_owned(),
+        start => format!("0-{}:", start - 1),
+    };
+    Tweak { counter: Some(format!("{counter}={before}{}-{}", skipped.end, NEVER + 1)), ..Tweak::NONE }
+}
+
+impl Search<'_> {
+    /// Stops the pass ever later, until the cost turns.
+    pub(super) fn by_counter(&self, bracket: &Bracket) -> Option<Narrowed> {
+        let compiler = self.side(bracket.side);
+        // A selector that stops combining early spoils all that it has not reached.
+        if compiler.steps()[bracket.step].level == Level::Selection {
+            return None;
+        }
+        let (counter, count) = compiler.counter(&bracket.input, bracket.step)?;
+        let stopped = |done: u64| self.variant(bracket, &skipping(&counter, done..NEVER));
+        let turned = |cost: f64| share(&bracket.from, &bracket.to, cost) >= 0.5;
+        if turned(stopped(0)?.cost) {
+            return None;
+        }
+        let index = first_true(0, count, |done| Some(turned(stopped(done)?.cost)))? - 1;
+        let (before, after) = (stopped(index)?, stopped(index + 1)?);
+        let change = self.differ.change(&before.code, &after.code)?;
+
+        let alone = self.variant(bracket, &skipping(&counter, index..index + 1)).filter(|trial| !turned(trial.cost));
+        let name = self.name(bracket.side, bracket.step);
+        let rest = if alone.is_some() { "" } else { " and all after it" };
+        Some(Narrowed {
+            change: Some(change),
+            how: format!("with {counter} {index}{rest} skipped in this run of {name}"),
+            without: alone.unwrap_or(before),
+            switch: None,
+            is_all: false,
+        })
+    }
+
+    /// The fewest neighbouring transforms of a bad step without which the build gains `needed`.
+    pub(super) fn bracket_by_counter(&self, step: usize, needed: f64) -> Option<Bracket> {
+        let input = self.bad.code_after(step)?;
+        let (counter, count) = self.bad.counter(&input, step)?;
+        let finish = Finish::plain(Side::Bad, step + 1);
+        let windows = if self.bad.steps()[step].level.is_backend() { MACHINE_WINDOWS } else { IR_WINDOWS };
+
+        let mut found = None;
+        let mut suspects = 0..count;
+        while found.is_none() || suspects.end - suspects.start > 1 {
+            let width = (suspects.end - suspects.start).div_ceil(windows);
+            let starts: Vec<u64> = suspects.clone().step_by(usize::try_from(width).ok()?).collect();
+            // Of several that cure, the earlier ones only prepare the last.
+            let cure = starts.into_par_iter().rev().find_map_first(|start| {
+                let window = start..(start + width).min(suspects.end);
+                let bracket = self.bracket(Side::Bad, step, &input, &skipping(&counter, window.clone()), &finish)?;
+                (bracket.to.cost - bracket.from.cost >= needed).then_some((window, bracket))
+            });
+            let Some((window, bracket)) = cure else { break };
+            (suspects, found) = (window, Some(bracket));
+        }
+        found
+    }
+}

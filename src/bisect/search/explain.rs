@@ -1,0 +1,71 @@
+//! The passes around a culprit: those that prepare its input, and the one at which its cost appears.
+
+use rayon::prelude::*;
+
+use super::examine::ENOUGH;
+use super::{Finding, Search, Side, Trial};
+use crate::bisect::minimise::first_true;
+use crate::bisect::{PassRun, TransformKind};
+use crate::toolchain::llvm::Tweak;
+
+/// How many of the passes before a culprit are tried as its enablers.
+const NEAREST_PASSES: usize = 12;
+
+impl Search<'_> {
+    pub(super) fn explain(&self, findings: &mut [Finding]) {
+        (self.progress)("tracing the culprit's effect");
+        findings.par_iter_mut().for_each(|finding| {
+            let (enablers, appears) = rayon::join(|| self.enablers(finding), || self.cost_appears_at(finding));
+            finding.cost_appears_at = appears;
+            if let Some(enablers) = enablers {
+                finding.enablers = enablers;
+            }
+        });
+    }
+
+    /// The earlier passes whose absence also cures, unless they are known already.
+    fn enablers(&self, finding: &Finding) -> Option<Vec<PassRun>> {
+        let wanted = finding.kind == TransformKind::Harmful && finding.enablers.is_empty();
+        let (_, culprit) = finding.step.filter(|_| wanted)?;
+        let cost_with = |tweak: &Tweak| self.bad.cost(&self.bad.start(), 0, tweak);
+        let bad_cost = cost_with(&Tweak::NONE)?;
+        let mut earlier = self.bad.changed_steps();
+        earlier.retain(|step| *step < culprit && self.bad.steps()[*step].optional);
+        let cures = |step: &usize| {
+            let Some(cost) = cost_with(&Tweak::skipping([*step])) else { return false };
+            // An independent culprit also gains, but leaves this one's harm in place.
+            let harmless = |both: f64| cost - both < finding.gain() / 2.0;
+            bad_cost - cost >= ENOUGH * finding.gain() && cost_with(&Tweak::skipping([*step, culprit])).is_none_or(harmless)
+        };
+        let nearest = earlier.into_par_iter().rev().take(NEAREST_PASSES);
+        Some(self.as_enablers(culprit, nearest.filter(cures).collect()))
+    }
+
+    /// Steps in their order, without other runs of the culprit's own pass.
+    pub(super) fn as_enablers(&self, culprit: usize, mut steps: Vec<usize>) -> Vec<PassRun> {
+        steps.sort_unstable();
+        steps.dedup();
+        steps.retain(|step| self.name(Side::Bad, *step) != self.name(Side::Bad, culprit));
+        steps.into_iter().map(|step| self.pass_run(Side::Bad, step)).collect()
+    }
+
+    /// Ends the middle end ever later, with and without the culprit, until the two costs part.
+    fn cost_appears_at(&self, finding: &Finding) -> Option<PassRun> {
+        let (side, from) = (finding.slow.finish.side, finding.slow.finish.from);
+        let compiler = self.side(side);
+        let backend = compiler.backend();
+        let ended = |trial: &Trial, done: usize| {
+            compiler.cost(&compiler.run(&trial.code, from..done, &trial.finish.tweak)?, backend, &Tweak::NONE)
+        };
+        let parted = |done: u64| {
+            let done = usize::try_from(done).ok()?;
+            let (slow, fast) = rayon::join(|| ended(&finding.slow, done), || ended(&finding.fast, done));
+            Some(slow? - fast? >= finding.gain() / 2.0)
+        };
+        if from >= backend || parted(from as u64)? {
+            return None;
+        }
+        let done = usize::try_from(first_true(from as u64, backend as u64, parted)?).ok()?;
+        Some(self.pass_run(side, done - 1))
+    }
+}

@@ -1,0 +1,168 @@
+//! The search for a culprit, on any [`Compiler`].
+//!
+//! With a good side, code is handed from one build to the other to find the step whose two versions
+//! give different costs on the same input ([`crossing`], [`examine`]). Without one, steps are left
+//! out ([`knockout`]). Either way ends at two versions of the code and a way to finish both, between
+//! which the one transform is found ([`narrow`]).
+
+mod counter;
+mod crossing;
+mod examine;
+mod explain;
+#[cfg(test)]
+mod fake;
+mod frontend;
+mod knockout;
+mod narrow;
+#[cfg(test)]
+mod tests;
+mod two_sides;
+
+use super::compiler::{Compiler, Differ};
+use super::{PassRun, Stage, TransformKind};
+use crate::ir::Change;
+use crate::toolchain::llvm::{Code, Switch, Tweak};
+
+/// Culprits beyond these are not worked out.
+const MOST_CULPRITS: usize = 3;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Good,
+    Bad,
+}
+
+impl Side {
+    fn other(self) -> Self {
+        match self {
+            Self::Good => Self::Bad,
+            Self::Bad => Self::Good,
+        }
+    }
+}
+
+/// A way to finish a compile.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Finish {
+    pub side: Side,
+    pub from: usize,
+    pub tweak: Tweak,
+}
+
+impl Finish {
+    fn plain(side: Side, from: usize) -> Self {
+        Self { side, from, tweak: Tweak::NONE }
+    }
+}
+
+/// Code, how it was finished, and what that cost.
+#[derive(Debug, Clone)]
+pub(super) struct Trial {
+    pub code: Code,
+    pub finish: Finish,
+    pub cost: f64,
+}
+
+/// A culprit with its evidence: two trials that differ in it alone.
+#[derive(Debug, Clone)]
+pub(super) struct Finding {
+    /// Absent for the front end.
+    pub step: Option<(Side, usize)>,
+    pub kind: TransformKind,
+    pub change: Option<Change>,
+    /// The code before the step.
+    pub input: Code,
+    pub slow: Trial,
+    pub fast: Trial,
+    /// What makes `fast` differ, such as "with visit 15 of instcombine skipped".
+    pub confirmed_by: String,
+    pub switch: Option<Switch>,
+    pub enablers: Vec<PassRun>,
+    pub cost_appears_at: Option<PassRun>,
+    pub joint: bool,
+}
+
+impl Finding {
+    fn new(step: Option<(Side, usize)>, input: Code, slow: Trial, fast: Trial) -> Self {
+        Self {
+            step,
+            kind: TransformKind::Harmful,
+            change: None,
+            input,
+            slow,
+            fast,
+            confirmed_by: String::new(),
+            switch: None,
+            enablers: Vec::new(),
+            cost_appears_at: None,
+            joint: false,
+        }
+    }
+
+    pub fn gain(&self) -> f64 {
+        self.slow.cost - self.fast.cost
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Conclusion {
+    /// Likeliest first.
+    pub findings: Vec<Finding>,
+    /// What was established, a sentence each.
+    pub steps: Vec<String>,
+    /// Costs that were measured with the bad build's work up to a pass and the good build's after.
+    pub curve: Vec<(PassRun, f64)>,
+}
+
+pub(super) struct Search<'a> {
+    /// The bad compiler again where there is no good one.
+    pub good: &'a dyn Compiler,
+    pub bad: &'a dyn Compiler,
+    pub differ: &'a dyn Differ,
+    /// Told what is being done.
+    pub progress: &'a (dyn Fn(&str) + Sync),
+}
+
+impl Search<'_> {
+    fn side(&self, side: Side) -> &dyn Compiler {
+        match side {
+            Side::Good => self.good,
+            Side::Bad => self.bad,
+        }
+    }
+
+    /// The side that can read the code of both.
+    fn newer(&self) -> Side {
+        if self.good.generation() > self.bad.generation() { Side::Good } else { Side::Bad }
+    }
+
+    fn cost(&self, code: &Code, finish: &Finish) -> Option<f64> {
+        self.side(finish.side).cost(code, finish.from, &finish.tweak)
+    }
+
+    fn trial(&self, code: &Code, finish: &Finish) -> Option<Trial> {
+        Some(Trial { code: code.clone(), finish: finish.clone(), cost: self.cost(code, finish)? })
+    }
+
+    fn name(&self, side: Side, step: usize) -> &str {
+        &self.side(side).steps()[step].name
+    }
+
+    pub fn pass_run(&self, side: Side, step: usize) -> PassRun {
+        let name = self.name(side, step);
+        let run = self.side(side).steps()[..=step].iter().filter(|other| other.name == name).count();
+        PassRun { name: name.to_owned(), run }
+    }
+
+    pub fn stage(&self, finding: &Finding) -> Stage {
+        match finding.step {
+            None => Stage::Frontend,
+            Some((side, step)) if step < self.side(side).backend() => Stage::MiddleEnd,
+            Some(_) => Stage::Backend,
+        }
+    }
+
+    fn pass_of(&self, finding: &Finding) -> Option<&str> {
+        finding.step.map(|(side, step)| self.name(side, step))
+    }
+}

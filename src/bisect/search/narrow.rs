@@ -1,0 +1,166 @@
+//! From a pass down to one transform: by debug counter, by switch, or by replaying edits.
+
+use rayon::prelude::*;
+
+use super::examine::lines;
+use super::{Finish, Search, Side, Trial};
+use crate::bisect::minimise::smallest_subset;
+use crate::ir::Change;
+use crate::toolchain::llvm::{Code, Switch, Tweak};
+
+/// Code counts as having a transform when this share of the transform's cost shows, and as being
+/// without it when no more than the rest does.
+pub(super) const MOST: f64 = 0.7;
+/// What a switch turns off is shown whole up to this many lines, and split further beyond.
+const FEW_LINES: usize = 16;
+/// How many sets of edits, each enough by itself, are taken out before giving up on a cure.
+const MOST_ROUNDS: usize = 3;
+
+/// One step's result without and with something, finished in the same way.
+#[derive(Debug, Clone)]
+pub(super) struct Bracket {
+    pub side: Side,
+    pub step: usize,
+    pub input: Code,
+    /// What held the step back for `from`.
+    pub restraint: Tweak,
+    pub from: Trial,
+    pub to: Trial,
+}
+
+/// The part of a bracket's difference that moves the cost.
+#[derive(Debug, Clone)]
+pub(super) struct Narrowed {
+    pub change: Option<Change>,
+    /// The step's result without that part.
+    pub without: Trial,
+    /// Such as "with visit 15 of instcombine skipped".
+    pub how: String,
+    pub switch: Option<Switch>,
+    /// Whether the part is all that the step did.
+    pub is_all: bool,
+}
+
+/// How far `cost` is on the way from one trial's to the other's.
+pub(super) fn share(from: &Trial, to: &Trial, cost: f64) -> f64 {
+    (cost - from.cost) / (to.cost - from.cost)
+}
+
+impl Search<'_> {
+    /// Nothing where the restraint changes nothing, or a trial fails.
+    pub(super) fn bracket(
+        &self,
+        side: Side,
+        step: usize,
+        input: &Code,
+        restraint: &Tweak,
+        finish: &Finish,
+    ) -> Option<Bracket> {
+        let compiler = self.side(side);
+        if restraint.skip.contains(&step) && !compiler.steps()[step].optional {
+            return None;
+        }
+        let run = |tweak| compiler.run(input, step..step + 1, tweak);
+        let (from, to) = rayon::join(|| run(restraint), || run(&Tweak::NONE));
+        let (from, to) = from.zip(to).filter(|(from, to)| from != to)?;
+        let (from, to) = rayon::join(|| self.trial(&from, finish), || self.trial(&to, finish));
+        Some(Bracket { side, step, input: input.clone(), restraint: restraint.clone(), from: from?, to: to? })
+    }
+
+    /// The bracket's step run with `tweak`, and finished as its ends were.
+    pub(super) fn variant(&self, bracket: &Bracket, tweak: &Tweak) -> Option<Trial> {
+        let code = self.side(bracket.side).run(&bracket.input, bracket.step..bracket.step + 1, tweak)?;
+        self.trial(&code, &bracket.to.finish)
+    }
+
+    pub(super) fn narrow(&self, bracket: &Bracket) -> Narrowed {
+        let name = self.name(bracket.side, bracket.step);
+        (self.progress)(&format!("looking for the transform in {name}"));
+        let as_given = || Narrowed {
+            change: self.differ.change(&bracket.from.code, &bracket.to.code),
+            without: bracket.from.clone(),
+            how: match &bracket.restraint.counter {
+                Some(counter) => format!("with -debug-counter={counter} in this run of {name}"),
+                None => format!("with this run of {name} skipped"),
+            },
+            switch: None,
+            is_all: bracket.restraint.counter.is_none(),
+        };
+        if bracket.restraint.counter.is_some() {
+            return as_given();
+        }
+        self.by_counter(bracket)
+            .or_else(|| self.by_switch(bracket))
+            .or_else(|| self.replay(&bracket.from, &bracket.to))
+            .unwrap_or_else(as_given)
+    }
+
+    /// The switch that cures with the smallest change.
+    fn by_switch(&self, bracket: &Bracket) -> Option<Narrowed> {
+        let switches = self.side(bracket.side).switches(bracket.step);
+        let given = |switch: &Switch| bracket.restraint.switches.contains(switch);
+        let partial = switches.into_par_iter().filter(|switch| !switch.whole || given(switch));
+        let cures = partial.filter_map(|switch| {
+            let without = self.variant(bracket, &Tweak::switching(&switch))?;
+            let cures = share(&bracket.from, &bracket.to, without.cost) <= 1.0 - MOST;
+            Some((cures.then(|| self.differ.change(&without.code, &bracket.to.code))??, without, switch))
+        });
+        let (mut change, without, switch) = cures.min_by_key(|(change, ..)| lines(change))?;
+
+        let part = (lines(&change) > FEW_LINES).then(|| self.replay(&without, &bracket.to)).flatten();
+        if let Some(smaller) = part.and_then(|part| part.change) {
+            change = smaller;
+        }
+        if !change.summary.contains(&switch.transform) {
+            change.summary = format!("{}: {}", switch.transform, change.summary);
+        }
+        let name = self.name(bracket.side, bracket.step);
+        Some(Narrowed {
+            change: Some(change),
+            how: format!("with {} in this run of {name}", switch.spelling(name)),
+            is_all: self.differ.change(&without.code, &bracket.from.code).is_none() && bracket.restraint.switches.is_empty(),
+            without,
+            switch: Some(switch),
+        })
+    }
+
+    /// The fewest edits between two trials' code that carry their difference in cost. Nothing where
+    /// that takes them all.
+    pub(super) fn replay(&self, from: &Trial, to: &Trial) -> Option<Narrowed> {
+        let edits = self.differ.edits(&from.code, &to.code).filter(|edits| edits.count() > 1)?;
+        let with = |chosen: &[usize]| self.trial(&edits.apply(chosen)?, &to.finish);
+        let reached = |chosen: &[usize]| with(chosen).map(|trial| share(from, to, trial.cost));
+        let mut left: Vec<usize> = (0..edits.count()).collect();
+        // Editing loses the order of uses, which alone can move the cost.
+        let (none, all) = rayon::join(|| reached(&[]), || reached(&left));
+        let (none, all) = (none?, all?);
+        if all - none < MOST {
+            return None;
+        }
+        let carries = |chosen: &[usize]| reached(chosen).is_some_and(|share| share >= none + MOST * (all - none));
+
+        let mut guilty = Vec::new();
+        for _ in 0..MOST_ROUNDS {
+            guilty.extend(smallest_subset(&left, &carries));
+            left = edits.without(&guilty);
+            if left.is_empty() || !carries(&left) {
+                break;
+            }
+        }
+        if guilty.len() == edits.count() {
+            return None;
+        }
+        let cured = with(&left).filter(|trial| share(from, to, trial.cost) <= 0.5);
+        let undone = if guilty.len() == 1 { "this edit" } else { "these edits" };
+        Some(Narrowed {
+            change: Some(edits.show(&guilty)),
+            how: match cured {
+                Some(_) => format!("with {undone} undone and the pass's others kept"),
+                None => "with all of the pass's edits undone".to_owned(),
+            },
+            without: cured.unwrap_or_else(|| from.clone()),
+            switch: None,
+            is_all: false,
+        })
+    }
+}

@@ -1,0 +1,103 @@
+//! A module between two steps of a compile, and the commands that made it.
+
+use std::sync::Arc;
+
+use crate::toolchain::shell_line;
+
+/// One run of a tool, from standard input to standard output.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Job {
+    pub words: Vec<String>,
+    /// Whether the output is a MIR file of which only the IR is wanted.
+    pub unwraps_ir: bool,
+}
+
+impl Job {
+    /// The job as a stage of a shell pipeline.
+    pub fn shell(&self) -> String {
+        let command = shell_line(&self.words);
+        if self.unwraps_ir {
+            format!(r"{command} | sed -n '/^--- |/,/^\.\.\./s/^  //p'")
+        } else {
+            command
+        }
+    }
+}
+
+/// Which build wrote a module.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Writer {
+    pub build: u64,
+    pub llvm: u32,
+}
+
+/// A whole module as text: IR, or MIR once instructions are selected. Cheap to clone.
+#[derive(Debug, Clone)]
+pub struct Code {
+    text: Arc<str>,
+    pub(super) writer: Writer,
+    recipe: Option<Arc<(Code, Vec<Job>)>>,
+}
+
+impl Code {
+    pub fn new(text: impl Into<Arc<str>>) -> Self {
+        Self { text: text.into(), writer: Writer::default(), recipe: None }
+    }
+
+    pub(super) fn written_by(self, writer: Writer) -> Self {
+        Self { writer, ..self }
+    }
+
+    pub(super) fn made_from(self, input: Self, jobs: Vec<Job>) -> Self {
+        Self { recipe: Some(Arc::new((input, jobs))), ..self }
+    }
+
+    /// Other text in this module's dialect, which no tool has verified yet.
+    pub fn edited(&self, text: impl Into<Arc<str>>) -> Self {
+        Self::new(text).written_by(self.writer)
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn is_machine(&self) -> bool {
+        self.text.starts_with("--- |")
+    }
+
+    /// The input and the jobs that gave this module, where stock tools did.
+    pub fn recipe(&self) -> Option<(&Self, &[Job])> {
+        self.recipe.as_deref().map(|(input, jobs)| (input, jobs.as_slice()))
+    }
+}
+
+impl PartialEq for Code {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+/// Splits a MIR file into the IR that it embeds and the documents of its machine functions.
+pub(super) fn split_mir(text: &str) -> (String, &str) {
+    let (embedded, machine) = text.split_once("\n...\n").unwrap_or((text, ""));
+    let lines = embedded.lines().filter_map(|line| line.strip_prefix("  "));
+    (lines.flat_map(|line| [line, "\n"]).collect(), machine)
+}
+
+pub(super) fn join_mir(ir: &str, machine: &str) -> String {
+    let embedded: String = ir.lines().flat_map(|line| ["  ", line, "\n"]).collect();
+    format!("--- |\n{embedded}...\n{machine}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mir_file_survives_being_taken_apart() {
+        let text = "--- |\n  define void @f() {\n    ret void\n  }\n...\n---\nname: f\n...\n";
+        let (ir, machine) = split_mir(text);
+        assert_eq!(ir, "define void @f() {\n  ret void\n}\n");
+        assert_eq!(join_mir(&ir, machine), text);
+    }
+}

@@ -1,0 +1,79 @@
+//! Makes a module that one build wrote fit the tools and the target of another.
+
+use super::code::{join_mir, split_mir};
+use super::{Attempt, Code, Fault, Staged};
+use crate::ir::{self, Module};
+
+/// How many things an older tool may refuse in one module before it is given up.
+const REPAIRS: usize = 8;
+
+impl Staged<'_> {
+    /// Calls `work` with `code` as this build takes it, and again for each thing that has to go.
+    pub(super) fn with_adopted<T>(&self, code: &Code, work: impl Fn(&Code) -> Attempt<T>) -> Attempt<T> {
+        let mut input = self.adopt(code);
+        for _ in 0..REPAIRS {
+            let result = work(&input);
+            let Err(Fault::Invalid(message)) = &result else { return result };
+            match repaired(&input, message, code.writer.llvm != self.llvm()) {
+                Some(text) => input = input.edited(text),
+                None => return result,
+            }
+        }
+        work(&input)
+    }
+
+    /// The CPU is a choice of the receiving build, although it travels in the IR.
+    fn adopt(&self, code: &Code) -> Code {
+        if code.writer == self.start.writer {
+            return code.clone();
+        }
+        let newer = code.writer.llvm > self.llvm();
+        let convert = |text: &str| {
+            let module = Module::parse(text).with_target_of(&self.target);
+            if newer { ir::downgrade(&module) } else { module.to_string() }
+        };
+        let text = if code.is_machine() {
+            let (embedded, machine) = split_mir(code.text());
+            let machine = if newer { without_locations(machine) } else { machine.to_owned() };
+            join_mir(&convert(&embedded), &machine)
+        } else {
+            convert(code.text())
+        };
+        if text == code.text() { code.clone() } else { self.start.edited(text) }
+    }
+
+    /// Tools from the years of both pointer styles follow the module's unless told, and a build with
+    /// opaque pointers must not turn into one without.
+    pub(super) fn wants_opaque_pointers(&self, code: &Code) -> bool {
+        let opaque = |code: &Code| ["(ptr ", " ptr %", " ptr @"].iter().any(|ptr| code.text().contains(ptr));
+        self.tools.help.lists("-opaque-pointers") && (opaque(code) || opaque(&self.start))
+    }
+}
+
+fn repaired(code: &Code, message: &str, other_version: bool) -> Option<String> {
+    if message.contains("uselistorder") {
+        return without_lines(code.text(), |line| line.starts_with("uselistorder"));
+    }
+    if let Some((_, rest)) = message.split_once("unknown key '") {
+        let key = format!("{}:", rest.split('\'').next()?);
+        return without_lines(code.text(), |line| line.starts_with(&key));
+    }
+    other_version.then(|| ir::without_rejected(code.text(), message))?
+}
+
+fn without_lines(text: &str, unwanted: impl Fn(&str) -> bool) -> Option<String> {
+    let kept: String = text.split_inclusive('\n').filter(|line| !unwanted(line.trim_start())).collect();
+    (kept.len() < text.len()).then_some(kept)
+}
+
+/// Machine code without its references to debug metadata, which a downgrade removes.
+fn without_locations(machine: &str) -> String {
+    let strip = |line: &str| match line.split_once(" debug-location ") {
+        Some((instruction, rest)) => {
+            let memory = rest.find(" :: ").map_or("", |at| &rest[at..]);
+            format!("{}{memory}\n", instruction.trim_end_matches(','))
+        }
+        None => format!("{line}\n"),
+    };
+    machine.lines().map(strip).collect()
+}

@@ -1,0 +1,158 @@
+//! The middle end's pipeline as `-print-pipeline-passes` writes it, and any stretch of it as text.
+
+use std::ops::Range;
+
+use super::{Level, Step, Tweak};
+
+#[derive(Debug, Clone)]
+enum Node {
+    Pass { text: String, step: usize },
+    /// `require<..>` and its like, which change no code. It stands before step `next`.
+    Glue { text: String, next: usize },
+    Group { head: String, children: Vec<Node> },
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Pipeline {
+    nodes: Vec<Node>,
+    pub steps: Vec<Step>,
+}
+
+fn name_of(text: &str) -> &str {
+    text.split('<').next().unwrap_or(text)
+}
+
+impl Pipeline {
+    /// Reads a printed pipeline. `rewrite` gives each pass's text as it is to run, or drops it.
+    pub fn parse(text: &str, rewrite: &dyn Fn(&str, &str) -> Option<String>) -> Self {
+        let mut pipeline = Self::default();
+        pipeline.nodes = pipeline.parse_list(&mut text.trim(), Level::Module, rewrite);
+        pipeline
+    }
+
+    fn parse_list(
+        &mut self,
+        rest: &mut &str,
+        level: Level,
+        rewrite: &dyn Fn(&str, &str) -> Option<String>,
+    ) -> Vec<Node> {
+        let mut nodes = Vec::new();
+        loop {
+            let (text, after) = rest.split_at(rest.find([',', '(', ')']).unwrap_or(rest.len()));
+            *rest = after;
+            if let Some(inside) = rest.strip_prefix('(') {
+                *rest = inside;
+                let level = match name_of(text) {
+                    "function" => Level::Function,
+                    "loop" | "loop-mssa" => Level::Loop,
+                    _ => level,
+                };
+                let children = self.parse_list(rest, level, rewrite);
+                nodes.push(Node::Group { head: text.to_owned(), children });
+                *rest = rest.strip_prefix(')').unwrap_or(rest);
+            } else if let Some(text) = rewrite(name_of(text), text) {
+                nodes.extend(self.leaf(text, level));
+            }
+            match rest.strip_prefix(',') {
+                Some(next) => *rest = next,
+                None => return nodes,
+            }
+        }
+    }
+
+    fn leaf(&mut self, text: String, level: Level) -> Option<Node> {
+        let step = self.steps.len();
+        match name_of(&text) {
+            "" | "verify" | "print" | "BitcodeWriterPass" | "PrintModulePass" => None,
+            "require" | "invalidate" => Some(Node::Glue { text, next: step }),
+            name => {
+                self.steps.push(Step { name: name.to_owned(), level, optional: true });
+                Some(Node::Pass { text, step })
+            }
+        }
+    }
+
+    /// The value of `-passes` that runs `steps`, each inside its own adaptors.
+    pub fn text(&self, steps: &Range<usize>, tweak: &Tweak) -> String {
+        let (parts, runs_a_pass) = self.render(&self.nodes, steps, tweak);
+        if runs_a_pass { parts.join(",") } else { "no-op-module".to_owned() }
+    }
+
+    fn render(&self, nodes: &[Node], steps: &Range<usize>, tweak: &Tweak) -> (Vec<String>, bool) {
+        let mut parts = Vec::new();
+        let mut runs_a_pass = false;
+        for node in nodes {
+            match node {
+                Node::Pass { text, step } if steps.contains(step) => {
+                    let pass = self.pass_text(text, *step, tweak);
+                    runs_a_pass |= pass.is_some();
+                    parts.extend(pass);
+                }
+                // An analysis that was required earlier is one that later passes count on.
+                Node::Glue { text, next } if *next < steps.end => parts.push(text.clone()),
+                Node::Group { head, children } => {
+                    let (inner, inner_runs) = self.render(children, steps, tweak);
+                    let glue_within = children.iter().all(
+                        |child| matches!(child, Node::Glue { next, .. } if *next > steps.start),
+                    );
+                    if inner_runs || (glue_within && !inner.is_empty()) {
+                        parts.push(format!("{head}({})", inner.join(",")));
+                    }
+                    runs_a_pass |= inner_runs;
+                }
+                Node::Pass { .. } | Node::Glue { .. } => {}
+            }
+        }
+        (parts, runs_a_pass)
+    }
+
+    fn pass_text(&self, text: &str, step: usize, tweak: &Tweak) -> Option<String> {
+        let Step { name, level, .. } = &self.steps[step];
+        if tweak.skip.contains(&step) {
+            // The loop adaptor canonicalises loops, which is no part of the skipped pass.
+            return (*level == Level::Loop).then(|| "no-op-loop".to_owned());
+        }
+        let switches = tweak.switches.iter().filter(|switch| switch.belongs_to(name));
+        let added: Vec<&str> = switches.filter_map(|switch| switch.parameter.as_deref()).collect();
+        if added.is_empty() {
+            return Some(text.to_owned());
+        }
+        // Of two parameters that disagree, the later one wins.
+        let present = text[name.len()..].split(['<', ';', '>']).filter(|word| !word.is_empty());
+        Some(format!("{name}<{}>", present.chain(added).collect::<Vec<_>>().join(";")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::toolchain::llvm::Switch;
+
+    const PRINTED: &str = "globalopt,require<globals-aa>,function(invalidate<aa>),\
+        cgscc(devirt<4>(inline,function<eager-inv>(gvn<>,loop-mssa(licm,indvars),dse))),verify";
+
+    fn pipeline() -> Pipeline {
+        Pipeline::parse(PRINTED, &|_, text| Some(text.to_owned()))
+    }
+
+    #[test]
+    fn the_whole_pipeline_prints_as_it_was_read() {
+        assert_eq!(pipeline().text(&(0..6), &Tweak::NONE) + ",verify", PRINTED);
+    }
+
+    #[test]
+    fn a_stretch_keeps_its_adaptors_and_the_analyses_required_before() {
+        assert_eq!(
+            pipeline().text(&(4..6), &Tweak::NONE),
+            "require<globals-aa>,cgscc(devirt<4>(function<eager-inv>(loop-mssa(indvars),dse)))"
+        );
+        assert_eq!(pipeline().text(&(3..3), &Tweak::NONE), "no-op-module");
+    }
+
+    #[test]
+    fn passes_are_skipped_and_given_parameters() {
+        let switch = Switch { parameter: Some("no-pre".into()), ..Switch::of("gvn", "PRE") };
+        let tweak = Tweak::skipping([3, 5]).and(&Tweak::switching(&switch));
+        assert!(pipeline().text(&(2..6), &tweak).ends_with("(gvn<no-pre>,loop-mssa(no-op-loop,indvars))))"));
+    }
+}
