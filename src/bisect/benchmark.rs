@@ -15,7 +15,8 @@ const AGREEING_RUNS: usize = 3;
 const MOST_RUNS: usize = 12;
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?(?:[eE][-+]?\d+)?|\.\d+").expect("the pattern is valid")
+    Regex::new(r"(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?(?:[eE][-+]?\d+)?|\.\d+")
+        .expect("the pattern is valid")
 });
 
 #[derive(Debug)]
@@ -25,14 +26,20 @@ pub(super) struct Benchmark {
 
 impl Benchmark {
     pub fn parse(text: &str) -> Result<Self> {
-        let words = shlex::split(text)
-            .ok_or_else(|| Error::input(format!("--cost-command `{text}` has a quote that is not closed")))?;
+        let words = shlex::split(text).ok_or_else(|| {
+            Error::input(format!(
+                "--cost-command `{text}` has a quote that is not closed"
+            ))
+        })?;
         if !words.iter().skip(1).any(|word| word.contains("{}")) {
             return Err(Error::input(format!(
                 "--cost-command `{text}` has no {{}} for the object file; write it as in './bench.sh {{}}'"
             )));
         }
-        if let Some(word) = words.iter().find(|word| matches!(word.as_str(), "&&" | "|" | ";" | ">")) {
+        if let Some(word) = words
+            .iter()
+            .find(|word| matches!(word.as_str(), "&&" | "|" | ";" | ">"))
+        {
             return Err(Error::input(format!(
                 "--cost-command is not given to a shell, so it cannot use `{word}`; \
                  put the steps in a script, or write \"sh -c '...'\""
@@ -47,15 +54,29 @@ impl Benchmark {
     }
 
     fn run_once(&self, object: &[u8], runner: &Runner) -> Result<f64> {
-        let arguments = self.words.iter().skip(1).map(|word| word.replace("{}", &scratch(OBJECT)));
-        let run = Invocation::new(&self.words[0]).args(arguments).input_file(OBJECT, object).uncached();
+        let arguments = self
+            .words
+            .iter()
+            .skip(1)
+            .map(|word| word.replace("{}", &scratch(OBJECT)));
+        let run = Invocation::new(&self.words[0])
+            .args(arguments)
+            .input_file(OBJECT, object)
+            .uncached();
         let output = runner.attempt(&run)?;
         let shown = shell_line(&self.words);
         if !output.succeeded() {
-            return Err(Error::input(output.failure(format!("--cost-command {shown}"))));
+            return Err(Error::input(
+                output.failure(format!("--cost-command {shown}")),
+            ));
         }
-        let figure = last_number(&output.stdout_text()).or_else(|| last_number(&output.stderr_text()));
-        figure.ok_or_else(|| Error::input(format!("--cost-command {shown} printed no number; its last number is the cost")))
+        let figure =
+            last_number(&output.stdout_text()).or_else(|| last_number(&output.stderr_text()));
+        figure.ok_or_else(|| {
+            Error::input(format!(
+                "--cost-command {shown} printed no number; its last number is the cost"
+            ))
+        })
     }
 }
 
@@ -65,7 +86,11 @@ fn lowest(mut run: impl FnMut() -> Result<f64>) -> Result<f64> {
         figures.push(run()?);
         figures.sort_by(f64::total_cmp);
         let exact = figures.len() == 2 && figures[0].total_cmp(&figures[1]).is_eq();
-        if exact || figures.get(AGREEING_RUNS - 1).is_some_and(|figure| *figure <= figures[0] * (1.0 + AGREEMENT)) {
+        if exact
+            || figures
+                .get(AGREEING_RUNS - 1)
+                .is_some_and(|figure| *figure <= figures[0] * (1.0 + AGREEMENT))
+        {
             break;
         }
     }
@@ -73,7 +98,13 @@ fn lowest(mut run: impl FnMut() -> Result<f64>) -> Result<f64> {
 }
 
 fn last_number(text: &str) -> Option<f64> {
-    let number: f64 = NUMBER.find_iter(text).last()?.as_str().replace(',', "").parse().ok()?;
+    let number: f64 = NUMBER
+        .find_iter(text)
+        .last()?
+        .as_str()
+        .replace(',', "")
+        .parse()
+        .ok()?;
     number.is_finite().then_some(number)
 }
 
@@ -97,6 +128,9 @@ mod tests {
             (figure, figures.len() - left.len())
         };
         assert_eq!(outcome(&[7.0, 7.0, 1.0]), (7.0, 2));
-        assert_eq!(outcome(&[150.0, 100.0, 130.0, 101.0, 100.5, 1.0]), (100.0, 5));
+        assert_eq!(
+            outcome(&[150.0, 100.0, 130.0, 101.0, 100.5, 1.0]),
+            (100.0, 5)
+        );
     }
 }

@@ -12,8 +12,25 @@ const NEARLY_ALL: f64 = 0.85;
 
 /// Options whose value is the next word.
 const TAKE_A_VALUE: [&str; 19] = [
-    "-mllvm", "-Xclang", "-C", "-Z", "-D", "-U", "-I", "-L", "-x", "-include", "-isystem", "-target", "--target",
-    "--param", "--cfg", "--extern", "--edition", "-passes", "-mcpu",
+    "-mllvm",
+    "-Xclang",
+    "-C",
+    "-Z",
+    "-D",
+    "-U",
+    "-I",
+    "-L",
+    "-x",
+    "-include",
+    "-isystem",
+    "-target",
+    "--target",
+    "--param",
+    "--cfg",
+    "--extern",
+    "--edition",
+    "-passes",
+    "-mcpu",
 ];
 
 /// A command and its cost.
@@ -26,7 +43,13 @@ pub(super) struct End {
 pub(super) type Price<'a> = &'a (dyn Fn(&CompileCommand) -> Option<f64> + Sync);
 
 /// The first of `via` that is nearer to the bad cost than to the good one, and the compiler before it.
-pub(super) fn earliest_bad(good: End, via: &[CompileCommand], bad: End, price: Price, steps: &mut Vec<String>) -> (End, End) {
+pub(super) fn earliest_bad(
+    good: End,
+    via: &[CompileCommand],
+    bad: End,
+    price: Price,
+    steps: &mut Vec<String>,
+) -> (End, End) {
     let halfway = good.cost.midpoint(bad.cost);
     let costs: Vec<Option<f64>> = via.par_iter().map(price).collect();
     let (mut last_good, mut first_bad) = (good, bad);
@@ -40,7 +63,10 @@ pub(super) fn earliest_bad(good: End, via: &[CompileCommand], bad: End, price: P
             }
         }
     }
-    steps.push(format!("The earliest bad compiler is `{}`, after `{}`.", first_bad.command, last_good.command));
+    steps.push(format!(
+        "The earliest bad compiler is `{}`, after `{}`.",
+        first_bad.command, last_good.command
+    ));
     (last_good, first_bad)
 }
 
@@ -67,28 +93,62 @@ impl Part {
 /// The differences that matter, in words, and a good command that differs from the bad in no others.
 pub(super) fn flags_that_matter(good: End, bad: &End, price: Price) -> (Vec<String>, End) {
     let parts = parts(&good.command, &bad.command);
-    let differing: Vec<usize> = (0..parts.len()).filter(|part| parts[*part].good != parts[*part].bad).collect();
-    if good.command.driver != bad.command.driver || differing.iter().all(|part| parts[*part].is_program) {
+    let differing: Vec<usize> = (0..parts.len())
+        .filter(|part| parts[*part].good != parts[*part].bad)
+        .collect();
+    if good.command.driver != bad.command.driver
+        || differing.iter().all(|part| parts[*part].is_program)
+    {
         return (Vec::new(), good);
     }
     let share = |cost: f64| (cost - good.cost) / (bad.cost - good.cost);
     let with_bad = |chosen: &[usize]| blend(&good.command, &bad.command, &parts, chosen);
-    let needed = smallest_subset(&differing, &|chosen| price(&with_bad(chosen)).is_some_and(|cost| share(cost) >= NEARLY_ALL));
+    let needed = smallest_subset(&differing, &|chosen| {
+        price(&with_bad(chosen)).is_some_and(|cost| share(cost) >= NEARLY_ALL)
+    });
     let words = needed.iter().map(|part| parts[*part].describe()).collect();
 
-    let others: Vec<usize> = differing.into_iter().filter(|part| !needed.contains(part)).collect();
+    let others: Vec<usize> = differing
+        .into_iter()
+        .filter(|part| !needed.contains(part))
+        .collect();
     let command = with_bad(&others);
-    let cost = if others.is_empty() { None } else { price(&command) };
-    let nearer = cost.filter(|cost| share(*cost) <= 1.0 - NEARLY_ALL).map(|cost| End { command, cost });
+    let cost = if others.is_empty() {
+        None
+    } else {
+        price(&command)
+    };
+    let nearer = cost
+        .filter(|cost| share(*cost) <= 1.0 - NEARLY_ALL)
+        .map(|cost| End { command, cost });
     (words, nearer.unwrap_or(good))
 }
 
 /// The good command with the `chosen` parts as the bad one has them.
-fn blend(good: &CompileCommand, bad: &CompileCommand, parts: &[Part], chosen: &[usize]) -> CompileCommand {
+fn blend(
+    good: &CompileCommand,
+    bad: &CompileCommand,
+    parts: &[Part],
+    chosen: &[usize],
+) -> CompileCommand {
     let tool = |in_llc: bool| {
-        let own = parts.iter().enumerate().filter(|(_, part)| part.in_llc == in_llc);
-        let mut words = own.flat_map(|(index, part)| if chosen.contains(&index) { &part.bad } else { &part.good }).cloned();
-        Some(Tool { program: words.next()?, flags: words.collect() })
+        let own = parts
+            .iter()
+            .enumerate()
+            .filter(|(_, part)| part.in_llc == in_llc);
+        let mut words = own
+            .flat_map(|(index, part)| {
+                if chosen.contains(&index) {
+                    &part.bad
+                } else {
+                    &part.good
+                }
+            })
+            .cloned();
+        Some(Tool {
+            program: words.next()?,
+            flags: words.collect(),
+        })
     };
     let mut command = if chosen.contains(&0) { bad } else { good }.clone();
     command.tool = tool(false).unwrap_or(command.tool);
@@ -98,20 +158,47 @@ fn blend(good: &CompileCommand, bad: &CompileCommand, parts: &[Part], chosen: &[
 
 fn parts(good: &CompileCommand, bad: &CompileCommand) -> Vec<Part> {
     let tools = [(false, &good.tool, &bad.tool)].into_iter();
-    let llcs = good.llc.iter().zip(&bad.llc).map(|(good, bad)| (true, good, bad));
+    let llcs = good
+        .llc
+        .iter()
+        .zip(&bad.llc)
+        .map(|(good, bad)| (true, good, bad));
     let mut parts = Vec::new();
     for (in_llc, good_tool, bad_tool) in tools.chain(llcs) {
-        let part = |good: &[String], bad: &[String]| Part { in_llc, is_program: false, good: good.to_vec(), bad: bad.to_vec() };
-        let programs = part(std::slice::from_ref(&good_tool.program), std::slice::from_ref(&bad_tool.program));
-        parts.push(Part { is_program: true, ..programs });
-        let (good_options, bad_options) = (options(good_tool, good.driver), options(bad_tool, bad.driver));
+        let part = |good: &[String], bad: &[String]| Part {
+            in_llc,
+            is_program: false,
+            good: good.to_vec(),
+            bad: bad.to_vec(),
+        };
+        let programs = part(
+            std::slice::from_ref(&good_tool.program),
+            std::slice::from_ref(&bad_tool.program),
+        );
+        parts.push(Part {
+            is_program: true,
+            ..programs
+        });
+        let (good_options, bad_options) = (
+            options(good_tool, good.driver),
+            options(bad_tool, bad.driver),
+        );
         for operation in capture_diff_slices(Algorithm::Lcs, &good_options, &bad_options) {
             let (tag, old, new) = operation.as_tag_tuple();
             let mut removed = good_options[old].to_vec();
             let mut changed = Vec::new();
             for added in &bad_options[new] {
-                let same = |old: &&[String]| if tag == DiffTag::Equal { old == added } else { setting(old) == setting(added) };
-                let replaced = removed.iter().position(same).map(|index| removed.remove(index));
+                let same = |old: &&[String]| {
+                    if tag == DiffTag::Equal {
+                        old == added
+                    } else {
+                        setting(old) == setting(added)
+                    }
+                };
+                let replaced = removed
+                    .iter()
+                    .position(same)
+                    .map(|index| removed.remove(index));
                 changed.push(part(replaced.unwrap_or_default(), added));
             }
             parts.extend(removed.into_iter().map(|old| part(old, &[])).chain(changed));
@@ -126,7 +213,8 @@ fn options(tool: &Tool, driver: Driver) -> Vec<&[String]> {
     let mut rest = &tool.flags[..];
     while let Some(first) = rest.first() {
         // To a C compiler, -C is a flag by itself.
-        let has_value = TAKE_A_VALUE.contains(&first.as_str()) && (first != "-C" || driver == Driver::Rustc);
+        let has_value =
+            TAKE_A_VALUE.contains(&first.as_str()) && (first != "-C" || driver == Driver::Rustc);
         let (option, after) = rest.split_at(rest.len().min(1 + usize::from(has_value)));
         options.push(option);
         rest = after;
@@ -137,7 +225,11 @@ fn options(tool: &Tool, driver: Driver) -> Vec<&[String]> {
 /// What an option sets: the same for `-O2` and `-O3`, or for two values of `-march`.
 fn setting(option: &[String]) -> String {
     let text = option.join(" ");
-    if text.starts_with("-O") { "-O".to_owned() } else { text.split('=').next().unwrap_or_default().to_owned() }
+    if text.starts_with("-O") {
+        "-O".to_owned()
+    } else {
+        text.split('=').next().unwrap_or_default().to_owned()
+    }
 }
 
 #[cfg(test)]
@@ -145,30 +237,58 @@ mod tests {
     use super::*;
 
     fn end(text: &str, cost: f64) -> End {
-        End { command: CompileCommand::parse(text).unwrap(), cost }
+        End {
+            command: CompileCommand::parse(text).unwrap(),
+            cost,
+        }
     }
 
     #[test]
     fn two_flags_that_only_hurt_together_are_both_kept() {
         let price = |command: &CompileCommand| {
             let text = command.to_string();
-            Some(if text.contains("-O3") && !text.contains("-mllvm -x=1") { 20.0 } else { 10.0 })
+            Some(if text.contains("-O3") && !text.contains("-mllvm -x=1") {
+                20.0
+            } else {
+                10.0
+            })
         };
-        let (good, bad) = (end("gcc -O2 -mllvm -x=1 -g0", 10.0), end("gcc -O3 -fPIC -g0 -DA", 20.0));
+        let (good, bad) = (
+            end("gcc -O2 -mllvm -x=1 -g0", 10.0),
+            end("gcc -O3 -fPIC -g0 -DA", 20.0),
+        );
         let (flags, nearer) = flags_that_matter(good, &bad, &price);
-        assert_eq!(flags, ["without -mllvm '-x=1'", "-O3 instead of -O2"].map(|flag| flag.replace("'-x=1'", &shell_line(["-x=1"]))));
-        assert!(nearer.command.to_string().ends_with("-O2 -fPIC -g0 -DA"), "{}", nearer.command);
+        assert_eq!(
+            flags,
+            ["without -mllvm '-x=1'", "-O3 instead of -O2"]
+                .map(|flag| flag.replace("'-x=1'", &shell_line(["-x=1"])))
+        );
+        assert!(
+            nearer.command.to_string().ends_with("-O2 -fPIC -g0 -DA"),
+            "{}",
+            nearer.command
+        );
     }
 
     #[test]
     fn a_compiler_that_gives_no_cost_is_passed_over() {
-        let via = ["clang-15", "clang-16", "clang-19"].map(|text| CompileCommand::parse(text).unwrap());
+        let via =
+            ["clang-15", "clang-16", "clang-19"].map(|text| CompileCommand::parse(text).unwrap());
         let price = |command: &CompileCommand| match command.tool.program.as_str() {
             "clang-15" => Some(10.0),
             "clang-16" => None,
             _ => Some(19.0),
         };
-        let (good, bad) = earliest_bad(end("clang-14", 10.0), &via, end("clang-22", 20.0), &price, &mut Vec::new());
-        assert_eq!((good.command.to_string(), bad.command.to_string()), ("clang-15".into(), "clang-19".into()));
+        let (good, bad) = earliest_bad(
+            end("clang-14", 10.0),
+            &via,
+            end("clang-22", 20.0),
+            &price,
+            &mut Vec::new(),
+        );
+        assert_eq!(
+            (good.command.to_string(), bad.command.to_string()),
+            ("clang-15".into(), "clang-19".into())
+        );
     }
 }

@@ -32,7 +32,8 @@ pub(super) trait Compiler: Sync {
 
     /// The first step of the back end.
     fn backend(&self) -> usize {
-        self.steps().partition_point(|step| !step.level.is_backend())
+        self.steps()
+            .partition_point(|step| !step.level.is_backend())
     }
 
     /// This build's own code once `done` steps have run.

@@ -29,19 +29,41 @@ pub(super) struct Evidence<'a> {
 
 impl Evidence<'_> {
     pub fn culprit(&self, finding: &Finding) -> Culprit {
-        let pass = finding.step.map(|(side, step)| self.search.pass_run(side, step));
-        let transform = finding.change.as_ref().map(|change| transform(change, finding.kind, pass.as_ref()));
-        let object = |trial: &Trial| self.side(trial).object(&trial.code, trial.finish.from, &trial.finish.tweak);
+        let pass = finding
+            .step
+            .map(|(side, step)| self.search.pass_run(side, step));
+        let transform = finding
+            .change
+            .as_ref()
+            .map(|change| transform(change, finding.kind, pass.as_ref()));
+        let object = |trial: &Trial| {
+            self.side(trial)
+                .object(&trial.code, trial.finish.from, &trial.finish.tweak)
+        };
         let objects = object(&finding.fast).zip(object(&finding.slow));
-        let finishing = |trial: &Trial| self.side(trial).staged.finishing(&trial.code, trial.finish.from, &trial.finish.tweak).ok();
-        let script = finishing(&finding.slow).zip(finishing(&finding.fast)).map(|(slow, fast)| {
-            let summary = transform.as_ref().map_or("", |transform| &transform.summary);
-            let about = format!("{summary}\nFunction: {}\nBad command: {}", self.symbol, self.bad_end.command);
-            reproducer::script(&about, finding, &slow, &fast)
-        });
+        let finishing = |trial: &Trial| {
+            self.side(trial)
+                .staged
+                .finishing(&trial.code, trial.finish.from, &trial.finish.tweak)
+                .ok()
+        };
+        let script = finishing(&finding.slow)
+            .zip(finishing(&finding.fast))
+            .map(|(slow, fast)| {
+                let summary = transform
+                    .as_ref()
+                    .map_or("", |transform| &transform.summary);
+                let about = format!(
+                    "{summary}\nFunction: {}\nBad command: {}",
+                    self.symbol, self.bad_end.command
+                );
+                reproducer::script(&about, finding, &slow, &fast)
+            });
         Culprit {
             stage: self.search.stage(finding),
-            avoid: pass.as_ref().and_then(|pass| self.avoidance(finding, &pass.name)),
+            avoid: pass
+                .as_ref()
+                .and_then(|pass| self.avoidance(finding, &pass.name)),
             pass,
             transform,
             cycles_without: finding.fast.cost,
@@ -55,7 +77,11 @@ impl Evidence<'_> {
     }
 
     fn side(&self, trial: &Trial) -> &Stock<'_> {
-        if trial.finish.side == Side::Good { self.good } else { self.bad }
+        if trial.finish.side == Side::Good {
+            self.good
+        } else {
+            self.bad
+        }
     }
 
     /// The narrowest flag that cures the user's own command: the transform's, the pass's, the gate.
@@ -65,8 +91,17 @@ impl Evidence<'_> {
         switches.push(Switch::gate(pass));
         switches.par_iter().find_map_first(|switch| {
             let (command, words) = self.bad.staged.command_with(switch)?;
-            let cycles = self.oracle.cost(&self.session.runner.compile(&command, self.session.source).ok()?)?;
-            (self.bad_end.cost - cycles >= AVOIDS * finding.gain()).then(|| Avoidance { flags: shell_line(words), cycles })
+            let cycles = self.oracle.cost(
+                &self
+                    .session
+                    .runner
+                    .compile(&command, self.session.source)
+                    .ok()?,
+            )?;
+            (self.bad_end.cost - cycles >= AVOIDS * finding.gain()).then(|| Avoidance {
+                flags: shell_line(words),
+                cycles,
+            })
         })
     }
 }
@@ -74,7 +109,9 @@ impl Evidence<'_> {
 fn transform(change: &Change, kind: TransformKind, pass: Option<&PassRun>) -> Transform {
     let summary = match (kind, pass) {
         (TransformKind::Lost, _) => format!("no longer happens: {}", change.summary),
-        (TransformKind::Changed, Some(_)) => format!("against the good build's result: {}", change.summary),
+        (TransformKind::Changed, Some(_)) => {
+            format!("against the good build's result: {}", change.summary)
+        }
         _ => change.summary.clone(),
     };
     Transform {

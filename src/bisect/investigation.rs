@@ -56,7 +56,10 @@ impl<'a> Session<'a> {
         }
         functions.sort_by_key(|function| function.verdict != Verdict::Culprit);
         let (good, bad) = searched.unwrap_or((self.good.cloned(), self.bad.clone()));
-        let mut versions: Vec<String> = builds.iter().map(|(_, staged)| staged.version().to_owned()).collect();
+        let mut versions: Vec<String> = builds
+            .iter()
+            .map(|(_, staged)| staged.version().to_owned())
+            .collect();
         versions.dedup();
         Ok(Outcome {
             cpu: self.model.name.clone(),
@@ -71,9 +74,17 @@ impl<'a> Session<'a> {
     }
 
     /// Searches on one workload after another. Where none shows a culprit, the first stands for all.
-    fn first_with_a_culprit<'c>(&'c self, target: &'c Target, builds: &mut Builds<'a>) -> Result<Case<'c>> {
+    fn first_with_a_culprit<'c>(
+        &'c self,
+        target: &'c Target,
+        builds: &mut Builds<'a>,
+    ) -> Result<Case<'c>> {
         let mut first = None;
-        for workload in target.workloads.iter().take(if self.benchmark.is_some() { 1 } else { usize::MAX }) {
+        for workload in target.workloads.iter().take(if self.benchmark.is_some() {
+            1
+        } else {
+            usize::MAX
+        }) {
             let mut case = self.open(target, workload)?;
             if case.outcome.verdict == Verdict::Inconclusive && case.outcome.steps.is_empty() {
                 self.narrow_commands(&mut case);
@@ -85,7 +96,12 @@ impl<'a> Session<'a> {
             }
             first.get_or_insert(case);
         }
-        first.ok_or_else(|| Error::input(format!("there is no call of {} to price", target.bad.function.name)))
+        first.ok_or_else(|| {
+            Error::input(format!(
+                "there is no call of {} to price",
+                target.bad.function.name
+            ))
+        })
     }
 
     /// Prices the two ends. The outcome has a step or another verdict where that settles the matter.
@@ -93,41 +109,74 @@ impl<'a> Session<'a> {
         let benchmark = self.benchmark.map(|benchmark| (benchmark, self.runner));
         let oracle = Oracle::new(target.bad, self.model, workload, benchmark, &self.tally)?;
         let end = |command: &CompileCommand, predicted: f64| -> Result<End> {
-            let measure = |benchmark: &Benchmark| benchmark.measure(&self.runner.compile(command, self.source)?, self.runner);
-            Ok(End { command: command.clone(), cost: self.benchmark.map_or(Ok(predicted), measure)? })
+            let measure = |benchmark: &Benchmark| {
+                benchmark.measure(&self.runner.compile(command, self.source)?, self.runner)
+            };
+            Ok(End {
+                command: command.clone(),
+                cost: self.benchmark.map_or(Ok(predicted), measure)?,
+            })
         };
         let bad = end(self.bad, oracle.predicted().cycles)?;
         let good = self.good.zip(target.comparison.as_ref());
-        let good = good.map(|(command, comparison)| end(command, comparison.good.cost.cycles)).transpose()?;
+        let good = good
+            .map(|(command, comparison)| end(command, comparison.good.cost.cycles))
+            .transpose()?;
 
-        let unfinished = (!oracle.predicted().complete).then_some("the walk does not reach the end of the call");
-        let obstacle = target.incomparable().or(unfinished).filter(|_| self.benchmark.is_none());
+        let unfinished =
+            (!oracle.predicted().complete).then_some("the walk does not reach the end of the call");
+        let obstacle = target
+            .incomparable()
+            .or(unfinished)
+            .filter(|_| self.benchmark.is_none());
         let regressed = match (&good, self.benchmark) {
             (Some(good), Some(_)) => bad.cost > good.cost * (1.0 + SMALLEST_GAIN),
             _ => target.regressed(),
         };
         let outcome = FunctionOutcome {
             name: target.bad.function.name.clone(),
-            verdict: if regressed || obstacle.is_some() { Verdict::Inconclusive } else { Verdict::NoRegression },
+            verdict: if regressed || obstacle.is_some() {
+                Verdict::Inconclusive
+            } else {
+                Verdict::NoRegression
+            },
             good_cycles: good.as_ref().map_or(bad.cost, |good| good.cost),
             bad_cycles: bad.cost,
             workload: self.benchmark.is_none().then(|| workload.describe()),
             culprits: Vec::new(),
-            steps: Vec::from_iter(obstacle.map(|reason| format!("There are no costs to compare: {reason}."))),
+            steps: Vec::from_iter(
+                obstacle.map(|reason| format!("There are no costs to compare: {reason}.")),
+            ),
             flags: Vec::new(),
             curve: Vec::new(),
             comparison: target.comparison.clone(),
         };
-        Ok(Case { target, oracle, good, bad, outcome })
+        Ok(Case {
+            target,
+            oracle,
+            good,
+            bad,
+            outcome,
+        })
     }
 
     fn narrow_commands(&self, case: &mut Case) {
-        let Some(mut good) = case.good.take() else { return };
+        let Some(mut good) = case.good.take() else {
+            return;
+        };
         let oracle = &case.oracle;
-        let price = |command: &CompileCommand| oracle.cost(&self.runner.compile(command, self.source).ok()?);
+        let price = |command: &CompileCommand| {
+            oracle.cost(&self.runner.compile(command, self.source).ok()?)
+        };
         if !self.via.is_empty() {
             self.runner.step("looking for the earliest bad compiler");
-            (good, case.bad) = commands::earliest_bad(good, self.via, case.bad.clone(), &price, &mut case.outcome.steps);
+            (good, case.bad) = commands::earliest_bad(
+                good,
+                self.via,
+                case.bad.clone(),
+                &price,
+                &mut case.outcome.steps,
+            );
         }
         self.runner.step("looking for the flags that matter");
         (case.outcome.flags, good) = commands::flags_that_matter(good, &case.bad, &price);
@@ -140,7 +189,9 @@ impl<'a> Session<'a> {
         match self.stage(&good_end.command, &case.bad.command, builds) {
             Err(Error::Interrupted) => return Err(Error::Interrupted),
             Err(obstacle) => {
-                case.outcome.steps.push(format!("The search stops before the passes: {obstacle}"));
+                case.outcome
+                    .steps
+                    .push(format!("The search stops before the passes: {obstacle}"));
                 return Ok(());
             }
             Ok(()) => {}
@@ -150,37 +201,82 @@ impl<'a> Session<'a> {
             let (_, staged) = builds.iter().find(|(command, _)| *command == end.command)?;
             self.smallest_match(staged, &case.oracle, symbol, end.cost)
         };
-        let (Some((good, good_cost)), Some((bad, bad_cost))) = rayon::join(|| side(good_end), || side(&case.bad)) else {
+        let (Some((good, good_cost)), Some((bad, bad_cost))) =
+            rayon::join(|| side(good_end), || side(&case.bad))
+        else {
             case.outcome.steps.push("The search stops: built in stages, the function fails to compile or does other work.".to_owned());
             return Ok(());
         };
-        let staged_costs = [("good", case.good.as_ref(), good_cost), ("bad", Some(&case.bad), bad_cost)];
-        case.outcome.steps.extend(staged_costs.into_iter().filter_map(|(name, end, staged)| {
-            let direct = end.filter(|end| !matches(end.cost, staged))?.cost;
-            Some(format!("Built in stages, the {name} side costs {staged:.0} and not {direct:.0}."))
-        }));
+        let staged_costs = [
+            ("good", case.good.as_ref(), good_cost),
+            ("bad", Some(&case.bad), bad_cost),
+        ];
+        case.outcome
+            .steps
+            .extend(staged_costs.into_iter().filter_map(|(name, end, staged)| {
+                let direct = end.filter(|end| !matches(end.cost, staged))?.cost;
+                Some(format!(
+                    "Built in stages, the {name} side costs {staged:.0} and not {direct:.0}."
+                ))
+            }));
         if bad_cost - good_cost < (case.bad.cost - good_end.cost) / 2.0 {
-            case.outcome.steps.push("The search stops, since the staged builds do not show the regression.".to_owned());
+            case.outcome.steps.push(
+                "The search stops, since the staged builds do not show the regression.".to_owned(),
+            );
             return Ok(());
         }
 
-        let differ = FunctionDiffer { symbol, whole_module: self.benchmark.is_some() };
-        let search = Search { good: &good, bad: &bad, differ: &differ, progress: &|doing| self.runner.step(doing) };
+        let differ = FunctionDiffer {
+            symbol,
+            whole_module: self.benchmark.is_some(),
+        };
+        let search = Search {
+            good: &good,
+            bad: &bad,
+            differ: &differ,
+            progress: &|doing| self.runner.step(doing),
+        };
         let conclusion = match case.good {
             Some(_) => search.between(good_cost, bad_cost),
             None => search.alone(bad_cost, SMALLEST_GAIN * bad_cost),
         };
-        let evidence = Evidence { session: self, search: &search, good: &good, bad: &bad, oracle: &case.oracle, bad_end: &case.bad, symbol };
-        self.conclude(conclusion, &evidence, case.good.is_some(), &mut case.outcome);
+        let evidence = Evidence {
+            session: self,
+            search: &search,
+            good: &good,
+            bad: &bad,
+            oracle: &case.oracle,
+            bad_end: &case.bad,
+            symbol,
+        };
+        self.conclude(
+            conclusion,
+            &evidence,
+            case.good.is_some(),
+            &mut case.outcome,
+        );
         Ok(())
     }
 
-    fn stage(&self, good: &CompileCommand, bad: &CompileCommand, builds: &mut Builds<'a>) -> Result<()> {
+    fn stage(
+        &self,
+        good: &CompileCommand,
+        bad: &CompileCommand,
+        builds: &mut Builds<'a>,
+    ) -> Result<()> {
         let stage = |command: &CompileCommand, wanted: bool| {
             let fresh = wanted && builds.iter().all(|(known, _)| known != command);
-            fresh.then(|| Ok((command.clone(), Staged::new(self.runner, command, self.source)?))).transpose()
+            fresh
+                .then(|| {
+                    Ok((
+                        command.clone(),
+                        Staged::new(self.runner, command, self.source)?,
+                    ))
+                })
+                .transpose()
         };
-        let (good, bad): (Result<_>, Result<_>) = rayon::join(|| stage(good, good != bad), || stage(bad, true));
+        let (good, bad): (Result<_>, Result<_>) =
+            rayon::join(|| stage(good, good != bad), || stage(bad, true));
         builds.extend(good?.into_iter().chain(bad?));
         Ok(())
     }
@@ -200,21 +296,40 @@ impl<'a> Session<'a> {
             let cost = stock.cost(&stock.start(), 0, &Tweak::NONE)?;
             Some((stock, cost))
         };
-        let part = symbol.and_then(|symbol| staged.start_of(symbol)).and_then(priced);
-        if part.as_ref().is_some_and(|(_, cost)| matches(direct, *cost)) {
+        let part = symbol
+            .and_then(|symbol| staged.start_of(symbol))
+            .and_then(priced);
+        if part
+            .as_ref()
+            .is_some_and(|(_, cost)| matches(direct, *cost))
+        {
             return part;
         }
         let off = |(_, cost): &(Stock, f64)| (cost - direct).abs();
-        part.into_iter().chain(priced(staged.start())).min_by(|a, b| off(a).total_cmp(&off(b)))
+        part.into_iter()
+            .chain(priced(staged.start()))
+            .min_by(|a, b| off(a).total_cmp(&off(b)))
     }
 
-    fn conclude(&self, conclusion: Conclusion, evidence: &Evidence, has_good_side: bool, outcome: &mut FunctionOutcome) {
+    fn conclude(
+        &self,
+        conclusion: Conclusion,
+        evidence: &Evidence,
+        has_good_side: bool,
+        outcome: &mut FunctionOutcome,
+    ) {
         self.runner.step("confirming the culprit");
         outcome.steps.extend(conclusion.steps);
         outcome.curve = conclusion.curve;
-        outcome.culprits = conclusion.findings.iter().map(|finding| evidence.culprit(finding)).collect();
+        outcome.culprits = conclusion
+            .findings
+            .iter()
+            .map(|finding| evidence.culprit(finding))
+            .collect();
         if self.tally.gave_up() {
-            outcome.steps.push("The search stopped early, since one trial after another hung.".to_owned());
+            outcome
+                .steps
+                .push("The search stopped early, since one trial after another hung.".to_owned());
         }
         match outcome.culprits.first() {
             Some(first) => {
@@ -224,7 +339,9 @@ impl<'a> Session<'a> {
                     outcome.comparison.clone_from(&first.effect);
                 }
             }
-            None if !has_good_side && !self.tally.gave_up() => outcome.verdict = Verdict::NoRegression,
+            None if !has_good_side && !self.tally.gave_up() => {
+                outcome.verdict = Verdict::NoRegression
+            }
             None => {}
         }
     }

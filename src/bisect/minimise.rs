@@ -2,11 +2,18 @@
 
 /// A subset of `items` for which `holds` is true and from which no single item can go.
 /// `holds` is taken to be true of all of `items`, and false of none of them.
-pub(super) fn smallest_subset(items: &[usize], holds: &(dyn Fn(&[usize]) -> bool + Sync)) -> Vec<usize> {
+pub(super) fn smallest_subset(
+    items: &[usize],
+    holds: &(dyn Fn(&[usize]) -> bool + Sync),
+) -> Vec<usize> {
     let mut needed = needed_with(&[], items, holds);
     // Halving counts on more items never undoing the effect; this pass does not.
     for item in needed.clone() {
-        let fewer: Vec<usize> = needed.iter().copied().filter(|other| *other != item).collect();
+        let fewer: Vec<usize> = needed
+            .iter()
+            .copied()
+            .filter(|other| *other != item)
+            .collect();
         if !fewer.is_empty() && holds(&fewer) {
             needed = fewer;
         }
@@ -15,7 +22,11 @@ pub(super) fn smallest_subset(items: &[usize], holds: &(dyn Fn(&[usize]) -> bool
 }
 
 /// Those of `items` that have to be added to `given`.
-fn needed_with(given: &[usize], items: &[usize], holds: &(dyn Fn(&[usize]) -> bool + Sync)) -> Vec<usize> {
+fn needed_with(
+    given: &[usize],
+    items: &[usize],
+    holds: &(dyn Fn(&[usize]) -> bool + Sync),
+) -> Vec<usize> {
     if items.len() <= 1 {
         return items.to_vec();
     }
@@ -40,7 +51,11 @@ fn union(left: &[usize], right: &[usize]) -> Vec<usize> {
 
 /// An index in `low + 1..=high` at which `holds` turns true, given that it is false at `low` and
 /// true at `high`. Nothing where a trial on the way gives no answer.
-pub(super) fn first_true(mut low: u64, mut high: u64, holds: impl Fn(u64) -> Option<bool>) -> Option<u64> {
+pub(super) fn first_true(
+    mut low: u64,
+    mut high: u64,
+    holds: impl Fn(u64) -> Option<bool>,
+) -> Option<u64> {
     while high - low > 1 {
         let middle = low.midpoint(high);
         if holds(middle)? {
@@ -59,6 +74,8 @@ mod tests {
     use super::*;
 
     proptest! {
+        #![proptest_config(crate::seeded(256))]
+
         #[test]
         fn the_planted_subset_is_found(planted in prop::collection::btree_set(0..40usize, 1..5)) {
             let all: Vec<usize> = (0..40).collect();

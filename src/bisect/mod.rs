@@ -49,19 +49,36 @@ pub struct Request<'a> {
 
 pub fn run(request: &Request, runner: &Runner) -> Result<Outcome> {
     if request.good.is_none() && !request.via.is_empty() {
-        return Err(Error::input("--via lists compilers between two others, so it needs --good"));
+        return Err(Error::input(
+            "--via lists compilers between two others, so it needs --good",
+        ));
     }
     let source = request.input.source()?;
-    let benchmark = request.cost_command.as_deref().map(Benchmark::parse).transpose()?;
+    let benchmark = request
+        .cost_command
+        .as_deref()
+        .map(Benchmark::parse)
+        .transpose()?;
 
     runner.step("building both sides");
     let bad = request.input.load(Some(&request.bad), runner)?;
-    let good = request.good.as_ref().map(|good| request.input.load(Some(good), runner)).transpose()?;
+    let good = request
+        .good
+        .as_ref()
+        .map(|good| request.input.load(Some(good), runner))
+        .transpose()?;
     let model = (request.model)(&bad)?;
     let mut targets = targets::choose(request, good.as_ref(), &bad, &model)?;
     // A benchmark prices the whole object, so there is one search however many functions there are.
-    let searched = if benchmark.is_some() { 1 } else { MOST_FUNCTIONS.min(targets.len()) };
-    let unsearched = targets.split_off(searched).into_iter().filter(|_| benchmark.is_none());
+    let searched = if benchmark.is_some() {
+        1
+    } else {
+        MOST_FUNCTIONS.min(targets.len())
+    };
+    let unsearched = targets
+        .split_off(searched)
+        .into_iter()
+        .filter(|_| benchmark.is_none());
 
     let session = Session {
         runner,
@@ -81,6 +98,8 @@ pub fn run(request: &Request, runner: &Runner) -> Result<Outcome> {
     } else {
         investigate()?
     };
-    outcome.unsearched = unsearched.map(|target| target.bad.function.name.clone()).collect();
+    outcome.unsearched = unsearched
+        .map(|target| target.bad.function.name.clone())
+        .collect();
     Ok(outcome)
 }

@@ -34,7 +34,11 @@ impl Tally {
     }
 
     /// Makes an attempt, unless the search is over. `identity` tells the trial from others.
-    pub fn attempt<T>(&self, identity: impl FnOnce() -> String, work: impl FnOnce() -> Attempt<T>) -> Option<T> {
+    pub fn attempt<T>(
+        &self,
+        identity: impl FnOnce() -> String,
+        work: impl FnOnce() -> Attempt<T>,
+    ) -> Option<T> {
         if self.gave_up() || self.check().is_err() {
             return None;
         }
@@ -90,7 +94,15 @@ impl<'a> Oracle<'a> {
         tally: &'a Tally,
     ) -> Result<Self> {
         let original_cost = analysis::price(original, model, workload)?;
-        Ok(Self { original, original_cost, model, workload, benchmark, tally, known: Mutex::default() })
+        Ok(Self {
+            original,
+            original_cost,
+            model,
+            workload,
+            benchmark,
+            tally,
+            known: Mutex::default(),
+        })
     }
 
     /// What the model says of the bad build.
@@ -113,20 +125,27 @@ impl<'a> Oracle<'a> {
     fn fresh_cost(&self, object: &[u8], key: blake3::Hash) -> Option<f64> {
         let program = self.load(object);
         let subject = program.as_ref().and_then(|program| self.subject(program));
-        let predicted = subject.and_then(|subject| analysis::price(subject, self.model, self.workload).ok());
+        let predicted =
+            subject.and_then(|subject| analysis::price(subject, self.model, self.workload).ok());
         // A benchmark is for code that the model may not be able to follow.
         let unchecked = self.benchmark.is_some() && !self.original_cost.complete;
-        let same_work = predicted.filter(|cost| unchecked || cost.incomparable_with(&self.original_cost).is_none());
+        let same_work = predicted
+            .filter(|cost| unchecked || cost.incomparable_with(&self.original_cost).is_none());
         let Some(predicted) = same_work else {
-            self.tally.with(|counts| counts.skipped.other_work += usize::from(counts.seen.insert(key)));
+            self.tally
+                .with(|counts| counts.skipped.other_work += usize::from(counts.seen.insert(key)));
             return None;
         };
-        let Some((benchmark, runner)) = self.benchmark else { return Some(predicted.cycles) };
+        let Some((benchmark, runner)) = self.benchmark else {
+            return Some(predicted.cycles);
+        };
         let measure = || {
-            benchmark.measure(object, runner).map_err(|error| match error {
-                Error::Interrupted => Fault::Fatal(error),
-                _ => Fault::Crashed,
-            })
+            benchmark
+                .measure(object, runner)
+                .map_err(|error| match error {
+                    Error::Interrupted => Fault::Fatal(error),
+                    _ => Fault::Crashed,
+                })
         };
         self.tally.attempt(|| key.to_string(), measure)
     }
@@ -134,7 +153,13 @@ impl<'a> Oracle<'a> {
     /// The machine code of two trials side by side.
     pub fn compare(&self, fast: &[u8], slow: &[u8]) -> Option<Comparison> {
         let (fast, slow) = (self.load(fast)?, self.load(slow)?);
-        analysis::compare_on(self.subject(&fast)?, self.subject(&slow)?, self.model, self.workload).ok()
+        analysis::compare_on(
+            self.subject(&fast)?,
+            self.subject(&slow)?,
+            self.model,
+            self.workload,
+        )
+        .ok()
     }
 
     fn load(&self, object: &[u8]) -> Option<Program> {
@@ -146,8 +171,11 @@ impl<'a> Oracle<'a> {
     fn subject<'p>(&self, program: &'p Program) -> Option<Subject<'p>> {
         let wanted = self.original.function;
         let mut functions = program.functions.iter();
-        let function = functions.clone().find(|function| function.symbol == wanted.symbol);
-        let function = function.or_else(|| functions.find(|function| function.name == wanted.name))?;
+        let function = functions
+            .clone()
+            .find(|function| function.symbol == wanted.symbol);
+        let function =
+            function.or_else(|| functions.find(|function| function.name == wanted.name))?;
         Some(Subject { program, function })
     }
 }

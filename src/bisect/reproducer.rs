@@ -12,8 +12,17 @@ struct Script<'a> {
 }
 
 /// `slow` and `fast` are the code with and without the culprit, each with the jobs that finish it.
-pub(super) fn script(about: &str, finding: &Finding, slow: &(Code, Vec<Job>), fast: &(Code, Vec<Job>)) -> String {
-    let mut script = Script { text: "#!/bin/sh\n".to_owned(), files: Vec::new(), input: &finding.input };
+pub(super) fn script(
+    about: &str,
+    finding: &Finding,
+    slow: &(Code, Vec<Job>),
+    fast: &(Code, Vec<Job>),
+) -> String {
+    let mut script = Script {
+        text: "#!/bin/sh\n".to_owned(),
+        files: Vec::new(),
+        input: &finding.input,
+    };
     script.comment(about);
     script.comment(&format!(
         "with.s costs {:.0}; without.s, made {}, costs {:.0}.",
@@ -38,7 +47,8 @@ pub(super) fn script(about: &str, finding: &Finding, slow: &(Code, Vec<Job>), fa
 
 impl<'a> Script<'a> {
     fn comment(&mut self, text: &str) {
-        self.text.extend(text.split(['\n', '\r']).flat_map(|line| ["# ", line, "\n"]));
+        self.text
+            .extend(text.split(['\n', '\r']).flat_map(|line| ["# ", line, "\n"]));
     }
 
     /// Has the script write `code`, by the commands that made it where it can, and names the file.

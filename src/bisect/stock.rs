@@ -18,13 +18,26 @@ pub(super) struct Stock<'a> {
 }
 
 impl<'a> Stock<'a> {
-    pub fn new(staged: &'a Staged<'a>, oracle: &'a Oracle<'a>, start: Code, symbol: Option<&'a str>) -> Self {
-        Self { staged, oracle, start, symbol, changed: OnceLock::new() }
+    pub fn new(
+        staged: &'a Staged<'a>,
+        oracle: &'a Oracle<'a>,
+        start: Code,
+        symbol: Option<&'a str>,
+    ) -> Self {
+        Self {
+            staged,
+            oracle,
+            start,
+            symbol,
+            changed: OnceLock::new(),
+        }
     }
 
     pub fn object(&self, code: &Code, from: usize, tweak: &Tweak) -> Option<Vec<u8>> {
         let identity = || format!("{from} {tweak:?} {}", code.text());
-        self.oracle.tally.attempt(identity, || self.staged.object(code, from, tweak))
+        self.oracle
+            .tally
+            .attempt(identity, || self.staged.object(code, from, tweak))
     }
 }
 
@@ -43,7 +56,9 @@ impl Compiler for Stock<'_> {
 
     fn run(&self, code: &Code, steps: Range<usize>, tweak: &Tweak) -> Option<Code> {
         let identity = || format!("{steps:?} {tweak:?} {}", code.text());
-        self.oracle.tally.attempt(identity, || self.staged.run(code, steps.clone(), tweak))
+        self.oracle
+            .tally
+            .attempt(identity, || self.staged.run(code, steps.clone(), tweak))
     }
 
     fn cost(&self, code: &Code, from: usize, tweak: &Tweak) -> Option<f64> {
@@ -52,7 +67,9 @@ impl Compiler for Stock<'_> {
 
     fn changed_steps(&self) -> Vec<usize> {
         let traced = || self.staged.changed_steps(&self.start, self.symbol?).ok();
-        self.changed.get_or_init(|| traced().unwrap_or_else(|| (0..self.steps().len()).collect())).clone()
+        self.changed
+            .get_or_init(|| traced().unwrap_or_else(|| (0..self.steps().len()).collect()))
+            .clone()
     }
 
     fn switches(&self, step: usize) -> Vec<Switch> {
@@ -74,9 +91,21 @@ pub(super) struct FunctionDiffer<'a> {
 impl FunctionDiffer<'_> {
     /// The function itself, then the others that count.
     fn symbols(&self, module: &Module) -> Vec<String> {
-        let reached = if self.whole_module { None } else { module.extract(self.symbol) };
-        let others = reached.as_ref().unwrap_or(module).functions().map(|function| function.symbol());
-        [self.symbol].into_iter().chain(others.filter(|symbol| *symbol != self.symbol)).map(String::from).collect()
+        let reached = if self.whole_module {
+            None
+        } else {
+            module.extract(self.symbol)
+        };
+        let others = reached
+            .as_ref()
+            .unwrap_or(module)
+            .functions()
+            .map(|function| function.symbol());
+        [self.symbol]
+            .into_iter()
+            .chain(others.filter(|symbol| *symbol != self.symbol))
+            .map(String::from)
+            .collect()
     }
 }
 
@@ -86,12 +115,17 @@ impl Differ for FunctionDiffer<'_> {
             return ir::machine_change(before.text(), after.text(), self.symbol);
         }
         let (before, after) = (Module::parse(before.text()), Module::parse(after.text()));
-        self.symbols(&after).iter().find_map(|symbol| ir::change(&before, &after, symbol))
+        self.symbols(&after)
+            .iter()
+            .find_map(|symbol| ir::change(&before, &after, symbol))
     }
 
     fn frontend_changes(&self, good: &Code, bad: &Code) -> Vec<Change> {
         let (good, bad) = (Module::parse(good.text()), Module::parse(bad.text()));
-        self.symbols(&bad).iter().flat_map(|symbol| ir::frontend_differences(&good, &bad, symbol)).collect()
+        self.symbols(&bad)
+            .iter()
+            .flat_map(|symbol| ir::frontend_differences(&good, &bad, symbol))
+            .collect()
     }
 
     fn edits(&self, before: &Code, after: &Code) -> Option<Box<dyn Edits>> {
@@ -99,13 +133,21 @@ impl Differ for FunctionDiffer<'_> {
             return None;
         }
         let (old, new) = (Module::parse(before.text()), Module::parse(after.text()));
-        let mut edits = ModuleEdits { dialect: before.clone(), functions: Vec::new(), count: 0 };
+        let mut edits = ModuleEdits {
+            dialect: before.clone(),
+            functions: Vec::new(),
+            count: 0,
+        };
         for symbol in self.symbols(&new) {
             let replay = Replay::between(&old, &new, &symbol).ok();
             if let Some(replay) = replay.filter(|replay| !replay.edits().is_empty()) {
                 let numbers = edits.count..edits.count + replay.edits().len();
                 edits.count = numbers.end;
-                edits.functions.push(FunctionEdits { symbol, replay, numbers });
+                edits.functions.push(FunctionEdits {
+                    symbol,
+                    replay,
+                    numbers,
+                });
             }
         }
         Some(Box::new(edits))
@@ -121,7 +163,11 @@ struct FunctionEdits {
 
 impl FunctionEdits {
     fn own(&self, edits: &[usize]) -> Vec<usize> {
-        edits.iter().filter(|edit| self.numbers.contains(edit)).map(|edit| edit - self.numbers.start).collect()
+        edits
+            .iter()
+            .filter(|edit| self.numbers.contains(edit))
+            .map(|edit| edit - self.numbers.start)
+            .collect()
     }
 }
 
@@ -139,9 +185,15 @@ impl Edits for ModuleEdits {
     fn apply(&self, edits: &[usize]) -> Option<Code> {
         let (first, others) = self.functions.split_first()?;
         let mut text = first.replay.apply(&first.own(edits))?;
-        for function in others.iter().filter(|function| !function.own(edits).is_empty()) {
+        for function in others
+            .iter()
+            .filter(|function| !function.own(edits).is_empty())
+        {
             let donor = Module::parse(&function.replay.apply(&function.own(edits))?);
-            text = Module::parse(&text).with_function_from(&donor, &function.symbol).ok()?.to_string();
+            text = Module::parse(&text)
+                .with_function_from(&donor, &function.symbol)
+                .ok()?
+                .to_string();
         }
         Some(self.dialect.edited(text))
     }
@@ -149,13 +201,20 @@ impl Edits for ModuleEdits {
     fn without(&self, edits: &[usize]) -> Vec<usize> {
         let left = |function: &FunctionEdits| {
             let first = function.numbers.start;
-            function.replay.without(&function.own(edits)).into_iter().map(move |edit| first + edit)
+            function
+                .replay
+                .without(&function.own(edits))
+                .into_iter()
+                .map(move |edit| first + edit)
         };
         self.functions.iter().flat_map(left).collect()
     }
 
     fn show(&self, edits: &[usize]) -> Change {
-        let touched = self.functions.iter().filter(|function| !function.own(edits).is_empty());
+        let touched = self
+            .functions
+            .iter()
+            .filter(|function| !function.own(edits).is_empty());
         let changes = touched.map(|function| function.replay.show(&function.own(edits)));
         let joined = changes.reduce(|mut all, change| {
             all.before.extend(change.before);

@@ -21,11 +21,13 @@ pub(super) struct Target<'a> {
 
 impl Target<'_> {
     pub fn regressed(&self) -> bool {
-        self.comparison.as_ref().is_none_or(|comparison| match comparison.verdict {
-            Verdict::Regression => true,
-            Verdict::DependsOnData => comparison.ratio.is_some_and(|ratio| ratio > 1.0),
-            _ => false,
-        })
+        self.comparison
+            .as_ref()
+            .is_none_or(|comparison| match comparison.verdict {
+                Verdict::Regression => true,
+                Verdict::DependsOnData => comparison.ratio.is_some_and(|ratio| ratio > 1.0),
+                _ => false,
+            })
     }
 
     /// Why the two builds have no ratio.
@@ -46,27 +48,45 @@ pub(super) fn choose<'a>(
 ) -> Result<Vec<Target<'a>>> {
     let counterparts: FxHashMap<&str, Subject> = good
         .iter()
-        .flat_map(|program| program.functions.iter().map(|function| Subject { program, function }))
+        .flat_map(|program| {
+            program
+                .functions
+                .iter()
+                .map(|function| Subject { program, function })
+        })
         .map(|subject| (subject.function.name.as_str(), subject))
         .collect();
     let settings = &request.settings;
     let assess = |function: &'a Function| -> Option<Result<Target<'a>>> {
-        let bad = Subject { program: bad, function };
+        let bad = Subject {
+            program: bad,
+            function,
+        };
         if good.is_none() {
-            return Some(analysis::workloads(bad, settings).and_then(|workloads| alone(bad, workloads, model)));
+            return Some(
+                analysis::workloads(bad, settings)
+                    .and_then(|workloads| alone(bad, workloads, model)),
+            );
         }
         let good = *counterparts.get(function.name.as_str())?;
-        Some(analysis::compare(good, bad, model, settings).map(|comparison| Target {
-            bad,
-            workloads: vec![comparison.bad.workload.clone()],
-            weight: comparison.bad.cost.cycles - comparison.good.cost.cycles,
-            comparison: Some(comparison),
-        }))
+        Some(
+            analysis::compare(good, bad, model, settings).map(|comparison| Target {
+                bad,
+                workloads: vec![comparison.bad.workload.clone()],
+                weight: comparison.bad.cost.cycles - comparison.good.cost.cycles,
+                comparison: Some(comparison),
+            }),
+        )
     };
-    let assessed: Vec<Result<Target>> = selected(request, bad)?.into_par_iter().filter_map(assess).collect();
+    let assessed: Vec<Result<Target>> = selected(request, bad)?
+        .into_par_iter()
+        .filter_map(assess)
+        .collect();
 
     // One odd function does not stop the rest.
-    let first_error = assessed.iter().find_map(|target| target.as_ref().err().cloned());
+    let first_error = assessed
+        .iter()
+        .find_map(|target| target.as_ref().err().cloned());
     let mut targets: Vec<Target> = assessed.into_iter().flatten().collect();
     if targets.is_empty() {
         return Err(first_error.unwrap_or_else(|| {
@@ -81,7 +101,9 @@ pub(super) fn choose<'a>(
         targets.retain(Target::regressed);
     } else {
         // A function that could not be compared may hide a regression, so it is the one to report.
-        let shown = targets.iter().position(|target| target.incomparable().is_some());
+        let shown = targets
+            .iter()
+            .position(|target| target.incomparable().is_some());
         targets = vec![targets.swap_remove(shown.unwrap_or(0))];
     }
     Ok(targets)
@@ -101,6 +123,14 @@ fn selected<'a>(request: &Request, program: &'a Program) -> Result<Vec<&'a Funct
 }
 
 fn alone<'a>(bad: Subject<'a>, workloads: Vec<Workload>, model: &Model) -> Result<Target<'a>> {
-    let cost = workloads.first().map(|workload| analysis::price(bad, model, workload)).transpose()?;
-    Ok(Target { bad, comparison: None, workloads, weight: cost.map_or(0.0, |cost| cost.cycles) })
+    let cost = workloads
+        .first()
+        .map(|workload| analysis::price(bad, model, workload))
+        .transpose()?;
+    Ok(Target {
+        bad,
+        comparison: None,
+        workloads,
+        weight: cost.map_or(0.0, |cost| cost.cycles),
+    })
 }

@@ -23,7 +23,10 @@ fn skipping(counter: &str, skipped: Range<u64>) -> Tweak {
         1 => "0:".to_owned(),
         start => format!("0-{}:", start - 1),
     };
-    Tweak { counter: Some(format!("{counter}={before}{}-{}", skipped.end, NEVER + 1)), ..Tweak::NONE }
+    Tweak {
+        counter: Some(format!("{counter}={before}{}-{}", skipped.end, NEVER + 1)),
+        ..Tweak::NONE
+    }
 }
 
 impl Search<'_> {
@@ -44,9 +47,15 @@ impl Search<'_> {
         let (before, after) = (stopped(index)?, stopped(index + 1)?);
         let change = self.differ.change(&before.code, &after.code)?;
 
-        let alone = self.variant(bracket, &skipping(&counter, index..index + 1)).filter(|trial| !turned(trial.cost));
+        let alone = self
+            .variant(bracket, &skipping(&counter, index..index + 1))
+            .filter(|trial| !turned(trial.cost));
         let name = self.name(bracket.side, bracket.step);
-        let rest = if alone.is_some() { "" } else { " and all after it" };
+        let rest = if alone.is_some() {
+            ""
+        } else {
+            " and all after it"
+        };
         Some(Narrowed {
             change: Some(change),
             how: format!("with {counter} {index}{rest} skipped in this run of {name}"),
@@ -61,17 +70,30 @@ impl Search<'_> {
         let input = self.bad.code_after(step)?;
         let (counter, count) = self.bad.counter(&input, step)?;
         let finish = Finish::plain(Side::Bad, step + 1);
-        let windows = if self.bad.steps()[step].level.is_backend() { MACHINE_WINDOWS } else { IR_WINDOWS };
+        let windows = if self.bad.steps()[step].level.is_backend() {
+            MACHINE_WINDOWS
+        } else {
+            IR_WINDOWS
+        };
 
         let mut found = None;
         let mut suspects = 0..count;
         while found.is_none() || suspects.end - suspects.start > 1 {
             let width = (suspects.end - suspects.start).div_ceil(windows);
-            let starts: Vec<u64> = suspects.clone().step_by(usize::try_from(width).ok()?).collect();
+            let starts: Vec<u64> = suspects
+                .clone()
+                .step_by(usize::try_from(width).ok()?)
+                .collect();
             // Of several that cure, the earlier ones only prepare the last.
             let cure = starts.into_par_iter().rev().find_map_first(|start| {
                 let window = start..(start + width).min(suspects.end);
-                let bracket = self.bracket(Side::Bad, step, &input, &skipping(&counter, window.clone()), &finish)?;
+                let bracket = self.bracket(
+                    Side::Bad,
+                    step,
+                    &input,
+                    &skipping(&counter, window.clone()),
+                    &finish,
+                )?;
                 (bracket.to.cost - bracket.from.cost >= needed).then_some((window, bracket))
             });
             let Some((window, bracket)) = cure else { break };

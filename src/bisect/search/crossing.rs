@@ -64,9 +64,19 @@ pub(super) struct Crossing<'a> {
 impl<'a> Crossing<'a> {
     pub fn explore(search: &'a Search<'a>, lead: Side, good_cost: f64, bad_cost: f64) -> Self {
         let places = [vec![(0, 0)], align(search.good.steps(), search.bad.steps())].concat();
-        let ends = if lead == Side::Good { (bad_cost, good_cost) } else { (good_cost, bad_cost) };
+        let ends = if lead == Side::Good {
+            (bad_cost, good_cost)
+        } else {
+            (good_cost, bad_cost)
+        };
         let costs = BTreeMap::from([(0, Some(ends.0)), (places.len() - 1, Some(ends.1))]);
-        let mut crossing = Self { search, lead, places, costs, ends };
+        let mut crossing = Self {
+            search,
+            lead,
+            places,
+            costs,
+            ends,
+        };
 
         let boundary = (search.good.backend(), search.bad.backend());
         let backend = crossing.places.iter().rposition(|place| *place == boundary);
@@ -74,7 +84,10 @@ impl<'a> Crossing<'a> {
         let mut samples = FIRST_SAMPLES;
         loop {
             let rises = crossing.rises();
-            let next: Vec<usize> = rises.iter().flat_map(|(rise, _)| crossing.untried(rise, samples)).collect();
+            let next: Vec<usize> = rises
+                .iter()
+                .flat_map(|(rise, _)| crossing.untried(rise, samples))
+                .collect();
             if next.is_empty() {
                 return crossing;
             }
@@ -85,15 +98,23 @@ impl<'a> Crossing<'a> {
 
     fn measure(&mut self, mut places: Vec<usize>) {
         places.retain(|place| !self.costs.contains_key(place));
-        let costs: Vec<_> = places.into_par_iter().map(|place| (place, self.cost_at(place))).collect();
+        let costs: Vec<_> = places
+            .into_par_iter()
+            .map(|place| (place, self.cost_at(place)))
+            .collect();
         self.costs.extend(costs);
     }
 
     fn cost_at(&self, place: usize) -> Option<f64> {
         let (good, bad) = self.places[place];
-        let (done, from) = if self.lead == Side::Good { (good, bad) } else { (bad, good) };
+        let (done, from) = if self.lead == Side::Good {
+            (good, bad)
+        } else {
+            (bad, good)
+        };
         let code = self.search.side(self.lead).code_after(done)?;
-        self.search.cost(&code, &Finish::plain(self.lead.other(), from))
+        self.search
+            .cost(&code, &Finish::plain(self.lead.other(), from))
     }
 
     /// The stretches between measured places over which the cost moves towards the lead's for good,
@@ -114,12 +135,18 @@ impl<'a> Crossing<'a> {
 
     /// Up to `wanted` places spread over the widest part of `rise` that has not been tried.
     fn untried(&self, rise: &Range<usize>, wanted: usize) -> Vec<usize> {
-        let tried: Vec<usize> = self.costs.range(rise.start..=rise.end).map(|(place, _)| *place).collect();
+        let tried: Vec<usize> = self
+            .costs
+            .range(rise.start..=rise.end)
+            .map(|(place, _)| *place)
+            .collect();
         let gaps = tried.windows(2).map(|pair| (pair[1] - pair[0], pair[0]));
         let Some((width, start)) = gaps.max().filter(|_| tried.len() < MOST_FAILURES + 2) else {
             return Vec::new();
         };
-        let mut places: Vec<usize> = (1..=wanted).map(|part| start + width * part / (wanted + 1)).collect();
+        let mut places: Vec<usize> = (1..=wanted)
+            .map(|part| start + width * part / (wanted + 1))
+            .collect();
         places.dedup();
         places.retain(|place| *place != start);
         places
@@ -146,7 +173,10 @@ impl<'a> Crossing<'a> {
     pub fn curve(&self) -> impl Iterator<Item = (usize, f64)> {
         self.costs.iter().filter_map(|(place, cost)| {
             let (good, bad) = self.places[*place];
-            Some(((if self.lead == Side::Good { good } else { bad }).checked_sub(1)?, (*cost)?))
+            Some((
+                (if self.lead == Side::Good { good } else { bad }).checked_sub(1)?,
+                (*cost)?,
+            ))
         })
     }
 }

@@ -39,7 +39,11 @@ impl Search<'_> {
         let good_from_here = Finish::plain(Side::Good, turn.good.start);
         let bad_after = Finish::plain(Side::Bad, turn.bad.end);
         // The good side's own pass, run afterwards, makes up for all but what it would never do.
-        let finishes = if turn.good.is_empty() { [bad_after, good_from_here] } else { [good_from_here, bad_after] };
+        let finishes = if turn.good.is_empty() {
+            [bad_after, good_from_here]
+        } else {
+            [good_from_here, bad_after]
+        };
         self.harmful(&duel, &finishes[0])
             .or_else(|| self.lost(&duel))
             .or_else(|| self.harmful(&duel, &finishes[1]))
@@ -49,16 +53,30 @@ impl Search<'_> {
 
     fn duel<'t>(&self, turn: &'t Turn) -> Option<Duel<'t>> {
         let finisher = turn.lead.other();
-        let mut input = self.side(turn.lead).code_after(turn.steps(turn.lead).start)?;
+        let mut input = self
+            .side(turn.lead)
+            .code_after(turn.steps(turn.lead).start)?;
         if self.side(turn.lead).generation() > self.side(finisher).generation() {
             // Both versions must see the same code, and the older one cannot see all of it.
             input = self.reprinted(finisher, &input, turn.steps(finisher).start)?;
         }
         let finish = Finish::plain(finisher, turn.steps(finisher).end);
-        let attempt = |side| self.trial(&self.side(side).run(&input, turn.steps(side), &Tweak::NONE)?, &finish);
+        let attempt = |side| {
+            self.trial(
+                &self
+                    .side(side)
+                    .run(&input, turn.steps(side), &Tweak::NONE)?,
+                &finish,
+            )
+        };
         let (good, bad) = rayon::join(|| attempt(Side::Good), || attempt(Side::Bad));
         let (good, bad) = (good?, bad?);
-        (bad.cost - good.cost >= turn.cycles / 2.0).then_some(Duel { turn, input, good, bad })
+        (bad.cost - good.cost >= turn.cycles / 2.0).then_some(Duel {
+            turn,
+            input,
+            good,
+            bad,
+        })
     }
 
     /// `code` in the dialect of `side`, at the place where that has done `done` steps.
@@ -69,13 +87,25 @@ impl Search<'_> {
     /// The bad step does something that costs, on the bad build's own code or else on the duel's.
     fn harmful(&self, duel: &Duel, finish: &Finish) -> Option<Finding> {
         let step = duel.step(Side::Bad)?;
-        let inputs = self.bad.code_after(step).into_iter().chain([duel.input.clone()]);
+        let inputs = self
+            .bad
+            .code_after(step)
+            .into_iter()
+            .chain([duel.input.clone()]);
         let bracket = inputs
-            .filter_map(|input| self.bracket(Side::Bad, step, &input, &Tweak::skipping([step]), finish))
+            .filter_map(|input| {
+                self.bracket(Side::Bad, step, &input, &Tweak::skipping([step]), finish)
+            })
             .find(|bracket| bracket.to.cost - bracket.from.cost >= duel.needed())?;
         let narrowed = self.narrow(&bracket);
-        let rewrite = narrowed.is_all || narrowed.change.as_ref().is_none_or(|change| lines(change) > MOST_LINES);
-        let beside_good = (rewrite && self.acts(duel, Side::Good)).then(|| self.changed(duel)).flatten();
+        let rewrite = narrowed.is_all
+            || narrowed
+                .change
+                .as_ref()
+                .is_none_or(|change| lines(change) > MOST_LINES);
+        let beside_good = (rewrite && self.acts(duel, Side::Good))
+            .then(|| self.changed(duel))
+            .flatten();
         Some(beside_good.unwrap_or_else(|| self.blame(bracket, narrowed)))
     }
 
@@ -90,22 +120,35 @@ impl Search<'_> {
     fn lost(&self, duel: &Duel) -> Option<Finding> {
         let step = duel.step(Side::Good)?;
         let skip = Tweak::skipping([step]);
-        let bracket = [Finish::plain(Side::Bad, duel.turn.bad.start), duel.good.finish.clone()]
-            .iter()
-            .filter_map(|finish| self.bracket(Side::Good, step, &duel.input, &skip, finish))
-            .find(|bracket| bracket.from.cost - bracket.to.cost >= duel.needed())?;
+        let bracket = [
+            Finish::plain(Side::Bad, duel.turn.bad.start),
+            duel.good.finish.clone(),
+        ]
+        .iter()
+        .filter_map(|finish| self.bracket(Side::Good, step, &duel.input, &skip, finish))
+        .find(|bracket| bracket.from.cost - bracket.to.cost >= duel.needed())?;
         let Narrowed { change, .. } = self.narrow(&bracket);
         let made = change?;
         let by_bad = self.own_change(duel, Side::Bad);
-        if by_bad.is_some_and(|by_bad| made.before.iter().any(|line| by_bad.before.contains(line))) {
+        if by_bad.is_some_and(|by_bad| made.before.iter().any(|line| by_bad.before.contains(line)))
+        {
             return None;
         }
         let name = self.name(Side::Good, step);
         Some(Finding {
             kind: TransformKind::Lost,
-            change: Some(Change { before: made.after, after: made.before, ..made }),
+            change: Some(Change {
+                before: made.after,
+                after: made.before,
+                ..made
+            }),
             confirmed_by: format!("with the good build's {name} run here"),
-            ..Finding::new(self.blamed_step(duel.turn), duel.input.clone(), bracket.from, bracket.to)
+            ..Finding::new(
+                self.blamed_step(duel.turn),
+                duel.input.clone(),
+                bracket.from,
+                bracket.to,
+            )
         })
     }
 
@@ -115,15 +158,28 @@ impl Search<'_> {
         let newer = self.newer();
         let in_one_dialect = |trial: &Trial| {
             let code = self.reprinted(newer, &trial.code, duel.turn.steps(newer).end)?;
-            Some(Trial { code, ..trial.clone() })
+            Some(Trial {
+                code,
+                ..trial.clone()
+            })
         };
         let (good, bad) = (in_one_dialect(&duel.good)?, in_one_dialect(&duel.bad)?);
         let narrowed = self.replay(&good, &bad);
         Some(Finding {
             kind: TransformKind::Changed,
-            change: narrowed.and_then(|narrowed| narrowed.change).or_else(|| self.differ.change(&good.code, &bad.code)),
-            confirmed_by: format!("with the good build's {} in its place", self.name(side, step)),
-            ..Finding::new(Some((side, step)), duel.input.clone(), duel.bad.clone(), duel.good.clone())
+            change: narrowed
+                .and_then(|narrowed| narrowed.change)
+                .or_else(|| self.differ.change(&good.code, &bad.code)),
+            confirmed_by: format!(
+                "with the good build's {} in its place",
+                self.name(side, step)
+            ),
+            ..Finding::new(
+                Some((side, step)),
+                duel.input.clone(),
+                duel.bad.clone(),
+                duel.good.clone(),
+            )
         })
     }
 
@@ -134,8 +190,14 @@ impl Search<'_> {
     /// What one side's step does to the duel's input.
     fn own_change(&self, duel: &Duel, side: Side) -> Option<Change> {
         let step = duel.step(side)?;
-        let before = self.side(side).run(&duel.input, step..step + 1, &Tweak::skipping([step]))?;
-        let after = if side == Side::Good { &duel.good } else { &duel.bad };
+        let before = self
+            .side(side)
+            .run(&duel.input, step..step + 1, &Tweak::skipping([step]))?;
+        let after = if side == Side::Good {
+            &duel.good
+        } else {
+            &duel.bad
+        };
         self.differ.change(&before, &after.code)
     }
 
@@ -144,13 +206,21 @@ impl Search<'_> {
     pub(super) fn blame(&self, bracket: Bracket, narrowed: Narrowed) -> Finding {
         let plain = Finish::plain(Side::Bad, bracket.step + 1);
         let needed = ENOUGH * (bracket.to.cost - narrowed.without.cost);
-        let as_built = self.trial(&bracket.to.code, &plain).zip(self.trial(&narrowed.without.code, &plain));
+        let as_built = self
+            .trial(&bracket.to.code, &plain)
+            .zip(self.trial(&narrowed.without.code, &plain));
         let (slow, fast, caveat) = match as_built {
             Some((slow, fast)) if slow.cost - fast.cost >= needed => (slow, fast, ""),
-            _ if bracket.to.finish.side == Side::Good => {
-                (bracket.to, narrowed.without, ", and the compile finished by the good build")
-            }
-            _ => (bracket.to, narrowed.without, ", and later runs kept from redoing it"),
+            _ if bracket.to.finish.side == Side::Good => (
+                bracket.to,
+                narrowed.without,
+                ", and the compile finished by the good build",
+            ),
+            _ => (
+                bracket.to,
+                narrowed.without,
+                ", and later runs kept from redoing it",
+            ),
         };
         Finding {
             change: narrowed.change,

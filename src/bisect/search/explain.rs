@@ -15,7 +15,8 @@ impl Search<'_> {
     pub(super) fn explain(&self, findings: &mut [Finding]) {
         (self.progress)("tracing the culprit's effect");
         findings.par_iter_mut().for_each(|finding| {
-            let (enablers, appears) = rayon::join(|| self.enablers(finding), || self.cost_appears_at(finding));
+            let (enablers, appears) =
+                rayon::join(|| self.enablers(finding), || self.cost_appears_at(finding));
             finding.cost_appears_at = appears;
             if let Some(enablers) = enablers {
                 finding.enablers = enablers;
@@ -32,10 +33,13 @@ impl Search<'_> {
         let mut earlier = self.bad.changed_steps();
         earlier.retain(|step| *step < culprit && self.bad.steps()[*step].optional);
         let cures = |step: &usize| {
-            let Some(cost) = cost_with(&Tweak::skipping([*step])) else { return false };
+            let Some(cost) = cost_with(&Tweak::skipping([*step])) else {
+                return false;
+            };
             // An independent culprit also gains, but leaves this one's harm in place.
             let harmless = |both: f64| cost - both < finding.gain() / 2.0;
-            bad_cost - cost >= ENOUGH * finding.gain() && cost_with(&Tweak::skipping([*step, culprit])).is_none_or(harmless)
+            bad_cost - cost >= ENOUGH * finding.gain()
+                && cost_with(&Tweak::skipping([*step, culprit])).is_none_or(harmless)
         };
         let nearest = earlier.into_par_iter().rev().take(NEAREST_PASSES);
         Some(self.as_enablers(culprit, nearest.filter(cures).collect()))
@@ -46,7 +50,10 @@ impl Search<'_> {
         steps.sort_unstable();
         steps.dedup();
         steps.retain(|step| self.name(Side::Bad, *step) != self.name(Side::Bad, culprit));
-        steps.into_iter().map(|step| self.pass_run(Side::Bad, step)).collect()
+        steps
+            .into_iter()
+            .map(|step| self.pass_run(Side::Bad, step))
+            .collect()
     }
 
     /// Ends the middle end ever later, with and without the culprit, until the two costs part.
@@ -55,11 +62,16 @@ impl Search<'_> {
         let compiler = self.side(side);
         let backend = compiler.backend();
         let ended = |trial: &Trial, done: usize| {
-            compiler.cost(&compiler.run(&trial.code, from..done, &trial.finish.tweak)?, backend, &Tweak::NONE)
+            compiler.cost(
+                &compiler.run(&trial.code, from..done, &trial.finish.tweak)?,
+                backend,
+                &Tweak::NONE,
+            )
         };
         let parted = |done: u64| {
             let done = usize::try_from(done).ok()?;
-            let (slow, fast) = rayon::join(|| ended(&finding.slow, done), || ended(&finding.fast, done));
+            let (slow, fast) =
+                rayon::join(|| ended(&finding.slow, done), || ended(&finding.fast, done));
             Some(slow? - fast? >= finding.gain() / 2.0)
         };
         if from >= backend || parted(from as u64)? {

@@ -27,10 +27,12 @@ fn apply(rule: &str, code: &mut Words) {
 }
 
 fn holds(conditions: &str, code: &Words) -> bool {
-    conditions.split_whitespace().all(|word| match word.strip_prefix('!') {
-        Some(absent) => !code.contains(absent),
-        None => code.contains(word),
-    })
+    conditions
+        .split_whitespace()
+        .all(|word| match word.strip_prefix('!') {
+            Some(absent) => !code.contains(absent),
+            None => code.contains(word),
+        })
 }
 
 #[derive(Default)]
@@ -52,25 +54,50 @@ pub struct Fake {
 impl Fake {
     /// Each pass is `name: rule, rule`. Names that start with `machine` are the back end.
     pub fn new<S: AsRef<str>>(passes: &[S], prices: &[(&str, f64)]) -> Self {
-        let mut fake = Self { source: "source", ..Self::default() };
+        let mut fake = Self {
+            source: "source",
+            ..Self::default()
+        };
         for pass in passes {
             let (name, rules) = pass.as_ref().split_once(':').unwrap_or((pass.as_ref(), ""));
-            let level = if name.starts_with("machine") { Level::Machine } else { Level::Function };
-            fake.steps.push(Step { name: name.to_owned(), level, optional: true });
-            fake.rules.push(rules.split(',').filter(|rule| !rule.trim().is_empty()).map(String::from).collect());
+            let level = if name.starts_with("machine") {
+                Level::Machine
+            } else {
+                Level::Function
+            };
+            fake.steps.push(Step {
+                name: name.to_owned(),
+                level,
+                optional: true,
+            });
+            fake.rules.push(
+                rules
+                    .split(',')
+                    .filter(|rule| !rule.trim().is_empty())
+                    .map(String::from)
+                    .collect(),
+            );
         }
-        fake.prices = prices.iter().map(|(conditions, price)| ((*conditions).to_owned(), *price)).collect();
+        fake.prices = prices
+            .iter()
+            .map(|(conditions, price)| ((*conditions).to_owned(), *price))
+            .collect();
         fake
     }
 
     pub fn own_cost(&self) -> f64 {
-        self.cost(&self.start(), 0, &Tweak::NONE).expect("the plain build works")
+        self.cost(&self.start(), 0, &Tweak::NONE)
+            .expect("the plain build works")
     }
 }
 
 /// Whether `-debug-counter=NAME=0-3:5` lets count `index` happen.
 fn allowed(counter: &str, index: usize) -> bool {
-    let chunks = counter.split_once('=').expect("a counter has chunks").1.split(':');
+    let chunks = counter
+        .split_once('=')
+        .expect("a counter has chunks")
+        .1
+        .split(':');
     chunks.into_iter().any(|chunk| {
         let (first, last) = chunk.split_once('-').unwrap_or((chunk, chunk));
         (first.parse().unwrap()..=last.parse().unwrap()).contains(&index)
@@ -95,8 +122,16 @@ impl Compiler for Fake {
         let mut words = words(input);
         for step in steps.filter(|step| !tweak.skip.contains(step)) {
             for (index, rule) in self.rules[step].iter().enumerate() {
-                let switched_off = tweak.switches.iter().any(|switch| rule.trim().ends_with(&switch.transform));
-                if !switched_off && tweak.counter.as_ref().is_none_or(|counter| allowed(counter, index)) {
+                let switched_off = tweak
+                    .switches
+                    .iter()
+                    .any(|switch| rule.trim().ends_with(&switch.transform));
+                if !switched_off
+                    && tweak
+                        .counter
+                        .as_ref()
+                        .is_none_or(|counter| allowed(counter, index))
+                {
                     apply(rule, &mut words);
                 }
             }
@@ -106,16 +141,25 @@ impl Compiler for Fake {
 
     fn cost(&self, input: &Code, from: usize, tweak: &Tweak) -> Option<f64> {
         let words = words(&self.run(input, from..self.steps.len(), tweak)?);
-        let due = self.prices.iter().filter(|(conditions, _)| holds(conditions, &words));
+        let due = self
+            .prices
+            .iter()
+            .filter(|(conditions, _)| holds(conditions, &words));
         Some(100.0 + due.map(|(_, price)| price).sum::<f64>())
     }
 
     fn changed_steps(&self) -> Vec<usize> {
-        (0..self.steps.len()).filter(|step| self.code_after(*step) != self.code_after(step + 1)).collect()
+        (0..self.steps.len())
+            .filter(|step| self.code_after(*step) != self.code_after(step + 1))
+            .collect()
     }
 
     fn switches(&self, step: usize) -> Vec<Switch> {
-        let own = |switch: &&Switch| self.rules[step].iter().any(|rule| rule.trim().ends_with(&switch.transform));
+        let own = |switch: &&Switch| {
+            self.rules[step]
+                .iter()
+                .any(|rule| rule.trim().ends_with(&switch.transform))
+        };
         self.switches.iter().filter(own).cloned().collect()
     }
 
@@ -136,7 +180,13 @@ struct WordEdits {
 impl WordEdits {
     fn between(before: &Code, after: &Code) -> Self {
         let before = words(before);
-        Self { toggled: before.symmetric_difference(&words(after)).cloned().collect(), before }
+        Self {
+            toggled: before
+                .symmetric_difference(&words(after))
+                .cloned()
+                .collect(),
+            before,
+        }
     }
 }
 
@@ -161,17 +211,26 @@ impl Edits for WordEdits {
     }
 
     fn apply(&self, edits: &[usize]) -> Option<Code> {
-        let chosen: Words = edits.iter().map(|edit| self.toggled[*edit].clone()).collect();
+        let chosen: Words = edits
+            .iter()
+            .map(|edit| self.toggled[*edit].clone())
+            .collect();
         Some(code(&(&self.before ^ &chosen)))
     }
 
     fn without(&self, edits: &[usize]) -> Vec<usize> {
-        (0..self.count()).filter(|edit| !edits.contains(edit)).collect()
+        (0..self.count())
+            .filter(|edit| !edits.contains(edit))
+            .collect()
     }
 
     fn show(&self, edits: &[usize]) -> Change {
         let chosen = edits.iter().map(|edit| self.toggled[*edit].clone());
         let (before, after) = chosen.partition(|word| self.before.contains(word));
-        Change { before, after, ..Change::default() }
+        Change {
+            before,
+            after,
+            ..Change::default()
+        }
     }
 }

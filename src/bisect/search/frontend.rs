@@ -18,13 +18,21 @@ impl Search<'_> {
 
     fn frontend(&self, turn: &Turn) -> Option<Finding> {
         let finish = Finish::plain(turn.lead.other(), 0);
-        let attempt = |side| self.trial(&self.reprinted(self.newer(), &self.side(side).start(), 0)?, &finish);
+        let attempt = |side| {
+            self.trial(
+                &self.reprinted(self.newer(), &self.side(side).start(), 0)?,
+                &finish,
+            )
+        };
         let (good, bad) = (attempt(Side::Good)?, attempt(Side::Bad)?);
         if bad.cost - good.cost < turn.cycles / 2.0 {
             return None;
         }
         let likeliest = |good, bad| self.differ.frontend_changes(good, bad).into_iter().next();
-        let change = match self.replay(&good, &bad).and_then(|narrowed| narrowed.change) {
+        let change = match self
+            .replay(&good, &bad)
+            .and_then(|narrowed| narrowed.change)
+        {
             Some(replayed) => Some(replayed),
             None => likeliest(&good.code, &bad.code),
         };

@@ -33,32 +33,50 @@ impl Search<'_> {
         if findings.is_empty() {
             findings.extend(self.harmful_combine(&steps, needed));
         }
-        let tried = format!("Each of the {} passes that may change the function was left out in turn", self.bad.changed_steps().len());
-        let result = if findings.is_empty() { "; none makes it slower." } else { ", as were their known transforms." };
+        let tried = format!(
+            "Each of the {} passes that may change the function was left out in turn",
+            self.bad.changed_steps().len()
+        );
+        let result = if findings.is_empty() {
+            "; none makes it slower."
+        } else {
+            ", as were their known transforms."
+        };
         self.explain(&mut findings);
-        Conclusion { findings, steps: vec![tried + result], curve: Vec::new() }
+        Conclusion {
+            findings,
+            steps: vec![tried + result],
+            curve: Vec::new(),
+        }
     }
 
     /// The transform among `steps` of the bad build whose absence closes a gap of `cycles` to the good one.
     pub(super) fn closing_the_gap(&self, steps: &Range<usize>, cycles: f64) -> Option<Finding> {
-        let own = |side: Side, tweak: &Tweak| self.side(side).cost(&self.side(side).start(), 0, tweak);
+        let own =
+            |side: Side, tweak: &Tweak| self.side(side).cost(&self.side(side).start(), 0, tweak);
         let bad_cost = own(Side::Bad, &Tweak::NONE)?;
         let gap = bad_cost - own(Side::Good, &Tweak::NONE)?;
         let mut cures = self.cures(steps, bad_cost, CURE * cycles);
         // A pass that hurts both builds alike is not why they differ.
         cures.retain(|cure| {
-            own(Side::Good, &self.for_good_side(&cure.tweak)).is_none_or(|good| gap - (cure.cost - good) >= CURE * cycles)
+            own(Side::Good, &self.for_good_side(&cure.tweak))
+                .is_none_or(|good| gap - (cure.cost - good) >= CURE * cycles)
         });
-        self.culprits_among(cures, bad_cost, CURE * cycles).into_iter().next()
+        self.culprits_among(cures, bad_cost, CURE * cycles)
+            .into_iter()
+            .next()
     }
 
     /// The culprit in a stretch that could not be split by handing over.
     pub(super) fn within(&self, turn: &Turn) -> Option<Finding> {
-        self.closing_the_gap(&turn.bad, turn.cycles).or_else(|| self.harmful_combine(&turn.bad, CURE * turn.cycles))
+        self.closing_the_gap(&turn.bad, turn.cycles)
+            .or_else(|| self.harmful_combine(&turn.bad, CURE * turn.cycles))
     }
 
     fn harmful_combine(&self, steps: &Range<usize>, needed: f64) -> Option<Finding> {
-        let selection = steps.clone().find(|step| self.bad.steps()[*step].level == Level::Selection)?;
+        let selection = steps
+            .clone()
+            .find(|step| self.bad.steps()[*step].level == Level::Selection)?;
         let bracket = self.bracket_by_counter(selection, needed)?;
         let narrowed = self.narrow(&bracket);
         Some(self.blame(bracket, narrowed))
@@ -66,9 +84,17 @@ impl Search<'_> {
 
     fn for_good_side(&self, tweak: &Tweak) -> Tweak {
         let places = align(self.good.steps(), self.bad.steps());
-        let shared = places.windows(2).filter(|pair| pair[0].0 < pair[1].0 && pair[0].1 < pair[1].1);
-        let skip = shared.filter(|pair| tweak.skip.contains(&pair[0].1)).map(|pair| pair[0].0).collect();
-        Tweak { skip, ..tweak.clone() }
+        let shared = places
+            .windows(2)
+            .filter(|pair| pair[0].0 < pair[1].0 && pair[0].1 < pair[1].1);
+        let skip = shared
+            .filter(|pair| tweak.skip.contains(&pair[0].1))
+            .map(|pair| pair[0].0)
+            .collect();
+        Tweak {
+            skip,
+            ..tweak.clone()
+        }
     }
 
     fn cost_with(&self, tweak: &Tweak) -> Option<f64> {
@@ -79,27 +105,52 @@ impl Search<'_> {
         (self.progress)("leaving out one pass after another");
         let mut changed = self.bad.changed_steps();
         changed.retain(|step| steps.contains(step));
-        let curing = |tweak: &Tweak| self.cost_with(tweak).filter(|cost| bad_cost - cost >= needed);
+        let curing = |tweak: &Tweak| {
+            self.cost_with(tweak)
+                .filter(|cost| bad_cost - cost >= needed)
+        };
 
-        let skips = changed.par_iter().filter(|step| self.bad.steps()[**step].optional).filter_map(|&step| {
-            [Tweak::skipping([step]), Tweak::skipping(self.runs_from(step))]
+        let skips = changed
+            .par_iter()
+            .filter(|step| self.bad.steps()[**step].optional)
+            .filter_map(|&step| {
+                [
+                    Tweak::skipping([step]),
+                    Tweak::skipping(self.runs_from(step)),
+                ]
                 .into_iter()
-                .find_map(|tweak| Some(Cure { step, cost: curing(&tweak)?, tweak }))
-        });
+                .find_map(|tweak| {
+                    Some(Cure {
+                        step,
+                        cost: curing(&tweak)?,
+                        tweak,
+                    })
+                })
+            });
         let mut cures: Vec<Cure> = skips.collect();
 
         // A pass that pays on the whole may still hold one transform that does not.
         let mut switches = Vec::new();
         for &step in &changed {
-            let cured = cures.iter().any(|cure| self.name(Side::Bad, cure.step) == self.name(Side::Bad, step));
-            let worth_trying = self.bad.switches(step).into_iter().filter(|switch| !cured && !switch.whole);
+            let cured = cures
+                .iter()
+                .any(|cure| self.name(Side::Bad, cure.step) == self.name(Side::Bad, step));
+            let worth_trying = self
+                .bad
+                .switches(step)
+                .into_iter()
+                .filter(|switch| !cured && !switch.whole);
             switches.extend(worth_trying.map(|switch| (step, Tweak::switching(&switch))));
         }
         let switched = switches.into_par_iter().filter_map(|(step, tweak)| {
             let cost = curing(&tweak)?;
             let input = self.bad.code_after(step)?;
-            let run = |tweak| self.bad.run(&input, step..step + 1, tweak);
-            (run(&tweak)? != run(&Tweak::NONE)?).then(|| Cure { step, tweak: tweak.clone(), cost })
+            let run = |tweak: &Tweak| self.bad.run(&input, step..step + 1, tweak);
+            (run(&tweak)? != run(&Tweak::NONE)?).then(|| Cure {
+                step,
+                tweak: tweak.clone(),
+                cost,
+            })
         });
         cures.par_extend(switched);
         cures
@@ -116,7 +167,9 @@ impl Search<'_> {
         cures.sort_by(|a, b| b.step.cmp(&a.step).then(a.cost.total_cmp(&b.cost)));
         let mut culprits: Vec<(Cure, Bracket, Vec<usize>)> = Vec::new();
         for cure in cures {
-            let enabled = culprits.iter_mut().find(|(later, ..)| self.merely_enables(&cure, later, bad_cost));
+            let enabled = culprits
+                .iter_mut()
+                .find(|(later, ..)| self.merely_enables(&cure, later, bad_cost));
             if let Some((.., enablers)) = enabled {
                 enablers.push(cure.step);
             } else if let Some(bracket) = self.confirm(&cure, needed) {
@@ -127,22 +180,41 @@ impl Search<'_> {
         let work_out = |(_, bracket, enablers): (Cure, Bracket, Vec<usize>)| {
             let enablers = self.as_enablers(bracket.step, enablers);
             let narrowed = self.narrow(&bracket);
-            Finding { enablers, ..self.blame(bracket, narrowed) }
+            Finding {
+                enablers,
+                ..self.blame(bracket, narrowed)
+            }
         };
-        culprits.into_iter().take(MOST_CULPRITS).map(work_out).collect()
+        culprits
+            .into_iter()
+            .take(MOST_CULPRITS)
+            .map(work_out)
+            .collect()
     }
 
     /// Whether the later pass does no harm once the earlier one is gone, and that is all the gain.
     fn merely_enables(&self, earlier: &Cure, later: &Cure, bad_cost: f64) -> bool {
         let (own_gain, later_gain) = (bad_cost - earlier.cost, bad_cost - later.cost);
         own_gain <= FAR_MORE * later_gain
-            && self.cost_with(&earlier.tweak.and(&later.tweak)).is_none_or(|both| earlier.cost - both < later_gain / 2.0)
+            && self
+                .cost_with(&earlier.tweak.and(&later.tweak))
+                .is_none_or(|both| earlier.cost - both < later_gain / 2.0)
     }
 
     /// Runs the step by itself, with and without the cure, so that nothing else differs.
     fn confirm(&self, cure: &Cure, needed: f64) -> Option<Bracket> {
-        let finish = Finish { side: Side::Bad, from: cure.step + 1, tweak: cure.tweak.clone() };
-        let bracket = self.bracket(Side::Bad, cure.step, &self.bad.code_after(cure.step)?, &cure.tweak, &finish)?;
+        let finish = Finish {
+            side: Side::Bad,
+            from: cure.step + 1,
+            tweak: cure.tweak.clone(),
+        };
+        let bracket = self.bracket(
+            Side::Bad,
+            cure.step,
+            &self.bad.code_after(cure.step)?,
+            &cure.tweak,
+            &finish,
+        )?;
         (bracket.to.cost - bracket.from.cost >= ENOUGH * needed).then_some(bracket)
     }
 }

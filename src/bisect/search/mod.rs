@@ -51,7 +51,11 @@ pub(super) struct Finish {
 
 impl Finish {
     fn plain(side: Side, from: usize) -> Self {
-        Self { side, from, tweak: Tweak::NONE }
+        Self {
+            side,
+            from,
+            tweak: Tweak::NONE,
+        }
     }
 }
 
@@ -133,15 +137,24 @@ impl Search<'_> {
 
     /// The side that can read the code of both.
     fn newer(&self) -> Side {
-        if self.good.generation() > self.bad.generation() { Side::Good } else { Side::Bad }
+        if self.good.generation() > self.bad.generation() {
+            Side::Good
+        } else {
+            Side::Bad
+        }
     }
 
     fn cost(&self, code: &Code, finish: &Finish) -> Option<f64> {
-        self.side(finish.side).cost(code, finish.from, &finish.tweak)
+        self.side(finish.side)
+            .cost(code, finish.from, &finish.tweak)
     }
 
     fn trial(&self, code: &Code, finish: &Finish) -> Option<Trial> {
-        Some(Trial { code: code.clone(), finish: finish.clone(), cost: self.cost(code, finish)? })
+        Some(Trial {
+            code: code.clone(),
+            finish: finish.clone(),
+            cost: self.cost(code, finish)?,
+        })
     }
 
     fn name(&self, side: Side, step: usize) -> &str {
@@ -150,8 +163,14 @@ impl Search<'_> {
 
     pub fn pass_run(&self, side: Side, step: usize) -> PassRun {
         let name = self.name(side, step);
-        let run = self.side(side).steps()[..=step].iter().filter(|other| other.name == name).count();
-        PassRun { name: name.to_owned(), run }
+        let run = self.side(side).steps()[..=step]
+            .iter()
+            .filter(|other| other.name == name)
+            .count();
+        PassRun {
+            name: name.to_owned(),
+            run,
+        }
     }
 
     pub fn stage(&self, finding: &Finding) -> Stage {

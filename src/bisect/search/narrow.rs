@@ -60,16 +60,25 @@ impl Search<'_> {
         if restraint.skip.contains(&step) && !compiler.steps()[step].optional {
             return None;
         }
-        let run = |tweak| compiler.run(input, step..step + 1, tweak);
+        let run = |tweak: &Tweak| compiler.run(input, step..step + 1, tweak);
         let (from, to) = rayon::join(|| run(restraint), || run(&Tweak::NONE));
         let (from, to) = from.zip(to).filter(|(from, to)| from != to)?;
         let (from, to) = rayon::join(|| self.trial(&from, finish), || self.trial(&to, finish));
-        Some(Bracket { side, step, input: input.clone(), restraint: restraint.clone(), from: from?, to: to? })
+        Some(Bracket {
+            side,
+            step,
+            input: input.clone(),
+            restraint: restraint.clone(),
+            from: from?,
+            to: to?,
+        })
     }
 
     /// The bracket's step run with `tweak`, and finished as its ends were.
     pub(super) fn variant(&self, bracket: &Bracket, tweak: &Tweak) -> Option<Trial> {
-        let code = self.side(bracket.side).run(&bracket.input, bracket.step..bracket.step + 1, tweak)?;
+        let code =
+            self.side(bracket.side)
+                .run(&bracket.input, bracket.step..bracket.step + 1, tweak)?;
         self.trial(&code, &bracket.to.finish)
     }
 
@@ -99,15 +108,23 @@ impl Search<'_> {
     fn by_switch(&self, bracket: &Bracket) -> Option<Narrowed> {
         let switches = self.side(bracket.side).switches(bracket.step);
         let given = |switch: &Switch| bracket.restraint.switches.contains(switch);
-        let partial = switches.into_par_iter().filter(|switch| !switch.whole || given(switch));
+        let partial = switches
+            .into_par_iter()
+            .filter(|switch| !switch.whole || given(switch));
         let cures = partial.filter_map(|switch| {
             let without = self.variant(bracket, &Tweak::switching(&switch))?;
             let cures = share(&bracket.from, &bracket.to, without.cost) <= 1.0 - MOST;
-            Some((cures.then(|| self.differ.change(&without.code, &bracket.to.code))??, without, switch))
+            Some((
+                cures.then(|| self.differ.change(&without.code, &bracket.to.code))??,
+                without,
+                switch,
+            ))
         });
         let (mut change, without, switch) = cures.min_by_key(|(change, ..)| lines(change))?;
 
-        let part = (lines(&change) > FEW_LINES).then(|| self.replay(&without, &bracket.to)).flatten();
+        let part = (lines(&change) > FEW_LINES)
+            .then(|| self.replay(&without, &bracket.to))
+            .flatten();
         if let Some(smaller) = part.and_then(|part| part.change) {
             change = smaller;
         }
@@ -118,7 +135,11 @@ impl Search<'_> {
         Some(Narrowed {
             change: Some(change),
             how: format!("with {} in this run of {name}", switch.spelling(name)),
-            is_all: self.differ.change(&without.code, &bracket.from.code).is_none() && bracket.restraint.switches.is_empty(),
+            is_all: self
+                .differ
+                .change(&without.code, &bracket.from.code)
+                .is_none()
+                && bracket.restraint.switches.is_empty(),
             without,
             switch: Some(switch),
         })
@@ -127,7 +148,10 @@ impl Search<'_> {
     /// The fewest edits between two trials' code that carry their difference in cost. Nothing where
     /// that takes them all.
     pub(super) fn replay(&self, from: &Trial, to: &Trial) -> Option<Narrowed> {
-        let edits = self.differ.edits(&from.code, &to.code).filter(|edits| edits.count() > 1)?;
+        let edits = self
+            .differ
+            .edits(&from.code, &to.code)
+            .filter(|edits| edits.count() > 1)?;
         let with = |chosen: &[usize]| self.trial(&edits.apply(chosen)?, &to.finish);
         let reached = |chosen: &[usize]| with(chosen).map(|trial| share(from, to, trial.cost));
         let mut left: Vec<usize> = (0..edits.count()).collect();
@@ -137,7 +161,9 @@ impl Search<'_> {
         if all - none < MOST {
             return None;
         }
-        let carries = |chosen: &[usize]| reached(chosen).is_some_and(|share| share >= none + MOST * (all - none));
+        let carries = |chosen: &[usize]| {
+            reached(chosen).is_some_and(|share| share >= none + MOST * (all - none))
+        };
 
         let mut guilty = Vec::new();
         for _ in 0..MOST_ROUNDS {
@@ -151,7 +177,11 @@ impl Search<'_> {
             return None;
         }
         let cured = with(&left).filter(|trial| share(from, to, trial.cost) <= 0.5);
-        let undone = if guilty.len() == 1 { "this edit" } else { "these edits" };
+        let undone = if guilty.len() == 1 {
+            "this edit"
+        } else {
+            "these edits"
+        };
         Some(Narrowed {
             change: Some(edits.show(&guilty)),
             how: match cured {

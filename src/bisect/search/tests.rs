@@ -10,13 +10,22 @@ const SLOW: &[(&str, f64)] = &[("slow", 50.0)];
 
 /// Each culprit on a line, then the search's own steps.
 fn transcript(good: Option<&Fake>, bad: &Fake) -> (Vec<String>, Vec<String>) {
-    let search = Search { good: good.unwrap_or(bad), bad, differ: &WordDiffer, progress: &|_| {} };
-    let Conclusion { findings, steps, .. } = match good {
+    let search = Search {
+        good: good.unwrap_or(bad),
+        bad,
+        differ: &WordDiffer,
+        progress: &|_| {},
+    };
+    let Conclusion {
+        findings, steps, ..
+    } = match good {
         Some(good) => search.between(good.own_cost(), bad.own_cost()),
         None => search.alone(bad.own_cost(), 5.0),
     };
     let lines = findings.iter().map(|finding| {
-        let pass = finding.step.map_or("front end".to_owned(), |(side, step)| search.pass_run(side, step).to_string());
+        let pass = finding.step.map_or("front end".to_owned(), |(side, step)| {
+            search.pass_run(side, step).to_string()
+        });
         let change = finding.change.clone().unwrap_or_default();
         let mut parts = vec![format!(
             "{pass}: {:?} [{}] to [{}], {} {}",
@@ -26,8 +35,18 @@ fn transcript(good: Option<&Fake>, bad: &Fake) -> (Vec<String>, Vec<String>) {
             finding.fast.cost,
             finding.confirmed_by
         )];
-        parts.extend(finding.enablers.iter().map(|enabler| format!("enabled by {enabler}")));
-        parts.extend(finding.cost_appears_at.iter().map(|pass| format!("appears at {pass}")));
+        parts.extend(
+            finding
+                .enablers
+                .iter()
+                .map(|enabler| format!("enabled by {enabler}")),
+        );
+        parts.extend(
+            finding
+                .cost_appears_at
+                .iter()
+                .map(|pass| format!("appears at {pass}")),
+        );
         parts.extend(finding.joint.then(|| "joint".to_owned()));
         parts.join("; ")
     });
@@ -40,20 +59,47 @@ fn culprits(good: &[&str], bad: &[&str], prices: &[(&str, f64)]) -> Vec<String> 
 
 #[test]
 fn a_harmful_edit_is_told_from_its_enabler_and_from_where_the_cost_appears() {
-    let good = Fake::new(&["rotate: rotated", "idiom: tidy", "vectorise: table -> slow", "machine"], SLOW);
-    let bad = Fake::new(&["rotate: rotated", "idiom: tidy, rotated -> table", "vectorise: table -> slow", "machine"], SLOW);
+    let good = Fake::new(
+        &[
+            "rotate: rotated",
+            "idiom: tidy",
+            "vectorise: table -> slow",
+            "machine",
+        ],
+        SLOW,
+    );
+    let bad = Fake::new(
+        &[
+            "rotate: rotated",
+            "idiom: tidy, rotated -> table",
+            "vectorise: table -> slow",
+            "machine",
+        ],
+        SLOW,
+    );
     let (culprits, steps) = transcript(Some(&good), &bad);
     assert_eq!(
         culprits,
-        ["idiom: Harmful [] to [table], 100 with this edit undone and the pass's others kept; enabled by rotate; appears at vectorise"]
+        [
+            "idiom: Harmful [] to [table], 100 with this edit undone and the pass's others kept; enabled by rotate; appears at vectorise"
+        ]
     );
-    assert_eq!(steps, ["With the code handed from the good build to the bad one, 100% of the regression lies in idiom."]);
+    assert_eq!(
+        steps,
+        [
+            "With the code handed from the good build to the bad one, 100% of the regression lies in idiom."
+        ]
+    );
 }
 
 #[test]
 fn a_transform_that_no_longer_happens_shows_what_the_good_side_made() {
     assert_eq!(
-        culprits(&["unroll: tidy, unrolled", "machine"], &["unroll: tidy", "machine"], &[("!unrolled", 50.0)]),
+        culprits(
+            &["unroll: tidy, unrolled", "machine"],
+            &["unroll: tidy", "machine"],
+            &[("!unrolled", 50.0)]
+        ),
         ["unroll: Lost [unrolled] to [], 100 with the good build's unroll run here"]
     );
 }
@@ -61,7 +107,11 @@ fn a_transform_that_no_longer_happens_shows_what_the_good_side_made() {
 #[test]
 fn a_pass_that_left_the_pipeline_is_a_lost_transform() {
     assert_eq!(
-        culprits(&["sroa: tidy", "gvn: merged", "machine"], &["sroa: tidy", "machine"], &[("!merged", 50.0)]),
+        culprits(
+            &["sroa: tidy", "gvn: merged", "machine"],
+            &["sroa: tidy", "machine"],
+            &[("!merged", 50.0)]
+        ),
         ["gvn: Lost [merged] to [], 100 with the good build's gvn run here"]
     );
 }
@@ -69,23 +119,44 @@ fn a_pass_that_left_the_pipeline_is_a_lost_transform() {
 #[test]
 fn a_fold_that_later_runs_redo_is_blamed_on_the_first() {
     let good = ["combine: tidy", "licm: hoisted", "combine: tidy", "machine"];
-    let bad = ["combine: tidy, slow", "licm: hoisted", "combine: tidy, slow", "machine"];
+    let bad = [
+        "combine: tidy, slow",
+        "licm: hoisted",
+        "combine: tidy, slow",
+        "machine",
+    ];
     assert_eq!(
         culprits(&good, &bad, SLOW),
-        ["combine: Harmful [] to [slow], 100 with this edit undone and the pass's others kept, and the compile finished by the good build"]
+        [
+            "combine: Harmful [] to [slow], 100 with this edit undone and the pass's others kept, and the compile finished by the good build"
+        ]
     );
 }
 
 #[test]
 fn two_that_only_hurt_together_are_both_named() {
-    let found = culprits(&["first: x", "second: y", "machine"], &["first: x, a", "second: y, b", "machine"], &[("a b", 50.0)]);
-    assert!(found[0].starts_with("second: Harmful [] to [b], 100") && found[0].ends_with("joint"), "{found:?}");
-    assert!(found[1].starts_with("first: Harmful [] to [a], 100") && found[1].ends_with("joint"), "{found:?}");
+    let found = culprits(
+        &["first: x", "second: y", "machine"],
+        &["first: x, a", "second: y, b", "machine"],
+        &[("a b", 50.0)],
+    );
+    assert!(
+        found[0].starts_with("second: Harmful [] to [b], 100") && found[0].ends_with("joint"),
+        "{found:?}"
+    );
+    assert!(
+        found[1].starts_with("first: Harmful [] to [a], 100") && found[1].ends_with("joint"),
+        "{found:?}"
+    );
 }
 
 #[test]
 fn two_independent_regressions_come_largest_first() {
-    let found = culprits(&["first: x", "machine: y"], &["first: x, a", "machine: y, b"], &[("a", 20.0), ("b", 40.0)]);
+    let found = culprits(
+        &["first: x", "machine: y"],
+        &["first: x, a", "machine: y, b"],
+        &[("a", 20.0), ("b", 40.0)],
+    );
     assert_eq!(
         found,
         [
@@ -102,9 +173,15 @@ fn a_debug_counter_comes_before_a_switch_and_a_switch_before_edits() {
     let mut switch = Switch::of("combine", "slow");
     switch.flag = Some("-disable-slow".into());
     bad.switches.push(switch);
-    assert_eq!(transcript(Some(&good), &bad).0, ["combine: Harmful [] to [slow], 100 with -disable-slow in this run of combine"]);
+    assert_eq!(
+        transcript(Some(&good), &bad).0,
+        ["combine: Harmful [] to [slow], 100 with -disable-slow in this run of combine"]
+    );
     bad.counts = true;
-    assert_eq!(transcript(Some(&good), &bad).0, ["combine: Harmful [] to [slow], 100 with visit 2 skipped in this run of combine"]);
+    assert_eq!(
+        transcript(Some(&good), &bad).0,
+        ["combine: Harmful [] to [slow], 100 with visit 2 skipped in this run of combine"]
+    );
 }
 
 #[test]
@@ -113,24 +190,40 @@ fn a_flag_that_only_permits_a_fold_is_not_the_first_answer() {
     let mut bad = Fake::new(&passes, SLOW);
     bad.source = "source fast-math";
     let found = transcript(Some(&Fake::new(&passes, SLOW)), &bad).0;
-    assert!(found[0].starts_with("combine: Harmful [] to [slow]"), "{found:?}");
-    assert!(found[1].starts_with("front end: Changed [] to [fast-math]"), "{found:?}");
+    assert!(
+        found[0].starts_with("combine: Harmful [] to [slow]"),
+        "{found:?}"
+    );
+    assert!(
+        found[1].starts_with("front end: Changed [] to [fast-math]"),
+        "{found:?}"
+    );
 }
 
 #[test]
 fn a_pass_that_hurts_both_builds_does_not_excuse_the_front_end() {
-    let (passes, prices) = (["slp: slow", "indvars: nsw -> wide", "machine"], [("slow", 50.0), ("!wide", 30.0)]);
+    let (passes, prices) = (
+        ["slp: slow", "indvars: nsw -> wide", "machine"],
+        [("slow", 50.0), ("!wide", 30.0)],
+    );
     let mut good = Fake::new(&passes, &prices);
     good.source = "source nsw named";
     assert_eq!(
         transcript(Some(&good), &Fake::new(&passes, &prices)).0,
-        ["front end: Changed [nsw] to [], 150 with the good front end's IR in the same pipeline; appears at indvars"]
+        [
+            "front end: Changed [nsw] to [], 150 with the good front end's IR in the same pipeline; appears at indvars"
+        ]
     );
 }
 
 #[test]
 fn with_no_good_side_culprits_are_ranked_and_enablers_set_apart() {
-    let passes = ["sroa: promoted", "licm: tidy, promoted -> a", "slp: promoted -> b", "machine: scheduled"];
+    let passes = [
+        "sroa: promoted",
+        "licm: tidy, promoted -> a",
+        "slp: promoted -> b",
+        "machine: scheduled",
+    ];
     let bad = Fake::new(&passes, &[("a", 10.0), ("b", 60.0), ("!scheduled", 30.0)]);
     assert_eq!(
         transcript(None, &bad).0,
@@ -143,7 +236,14 @@ fn with_no_good_side_culprits_are_ranked_and_enablers_set_apart() {
 
 #[test]
 fn a_trial_that_crashes_is_never_taken_as_fast() {
-    let bad = Fake::new(&["lcssa: closed", "licm: !closed -> crash, closed -> slow", "machine: !slow -> crash"], SLOW);
+    let bad = Fake::new(
+        &[
+            "lcssa: closed",
+            "licm: !closed -> crash, closed -> slow",
+            "machine: !slow -> crash",
+        ],
+        SLOW,
+    );
     assert_eq!(transcript(None, &bad).0, Vec::<String>::new());
 }
 
@@ -159,6 +259,8 @@ fn the_trials_grow_with_the_logarithm_of_the_pipeline() {
 }
 
 proptest! {
+    #![proptest_config(crate::seeded(256))]
+
     /// The culprit needs a chain of enablers, later runs may redo it, other passes differ harmlessly,
     /// and some passes crash on code that only a hand-over or a skip produces.
     #[test]

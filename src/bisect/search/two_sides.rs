@@ -13,7 +13,8 @@ impl Search<'_> {
         (self.progress)("handing the code from one build to the other");
         // Older code always loads in the newer compiler, so that direction is the one to trust.
         let explore = |lead| Crossing::explore(self, lead, good_cost, bad_cost);
-        let (forward, backward) = rayon::join(|| explore(self.newer().other()), || explore(self.newer()));
+        let (forward, backward) =
+            rayon::join(|| explore(self.newer().other()), || explore(self.newer()));
 
         let mut steps = Vec::new();
         let mut found: Vec<(Turn, Finding)> = Vec::new();
@@ -25,24 +26,45 @@ impl Search<'_> {
             }
             found.extend(findings.into_iter().map(|finding| (turn.clone(), finding)));
         }
-        for turn in backward.turns().into_iter().filter(Turn::is_single).take(MOST_CULPRITS) {
+        for turn in backward
+            .turns()
+            .into_iter()
+            .filter(Turn::is_single)
+            .take(MOST_CULPRITS)
+        {
             self.add_second_opinion(&mut found, turn, bad_cost - good_cost, &mut steps);
         }
         if steps.is_empty() {
-            steps.push("The cost builds up over many passes, none of which explains a fifth of it.".to_owned());
+            steps.push(
+                "The cost builds up over many passes, none of which explains a fifth of it."
+                    .to_owned(),
+            );
         }
 
         let mut findings: Vec<Finding> = Vec::new();
         for (_, finding) in found {
-            let repeats = |earlier: &Finding| self.pass_of(earlier) == self.pass_of(&finding) && earlier.change == finding.change;
+            let repeats = |earlier: &Finding| {
+                self.pass_of(earlier) == self.pass_of(&finding) && earlier.change == finding.change
+            };
             if findings.len() < MOST_CULPRITS && !findings.iter().any(repeats) {
                 findings.push(finding);
             }
         }
         self.explain(&mut findings);
-        let bad_first = if self.newer() == Side::Bad { backward } else { forward };
-        let curve = bad_first.curve().map(|(step, cost)| (self.pass_run(Side::Bad, step), cost)).collect();
-        Conclusion { findings, steps, curve }
+        let bad_first = if self.newer() == Side::Bad {
+            backward
+        } else {
+            forward
+        };
+        let curve = bad_first
+            .curve()
+            .map(|(step, cost)| (self.pass_run(Side::Bad, step), cost))
+            .collect();
+        Conclusion {
+            findings,
+            steps,
+            curve,
+        }
     }
 
     fn findings_at(&self, turn: &Turn) -> Vec<Finding> {
@@ -56,9 +78,20 @@ impl Search<'_> {
 
     /// Good work first finds the last run of a pass that can do the harm, and the first of two
     /// passes that only hurt together. Bad work first finds the first run, and the last of the two.
-    fn add_second_opinion(&self, found: &mut Vec<(Turn, Finding)>, turn: Turn, gap: f64, steps: &mut Vec<String>) {
-        let pass = self.blamed_step(&turn).map(|(side, step)| self.name(side, step));
-        if let Some((known, finding)) = found.iter_mut().find(|(_, finding)| self.pass_of(finding) == pass) {
+    fn add_second_opinion(
+        &self,
+        found: &mut Vec<(Turn, Finding)>,
+        turn: Turn,
+        gap: f64,
+        steps: &mut Vec<String>,
+    ) {
+        let pass = self
+            .blamed_step(&turn)
+            .map(|(side, step)| self.name(side, step));
+        if let Some((known, finding)) = found
+            .iter_mut()
+            .find(|(_, finding)| self.pass_of(finding) == pass)
+        {
             let earlier = turn.position() < known.position() && !turn.frontend;
             let better = earlier.then(|| self.examine(&turn)).flatten();
             if let Some(better) = better.filter(|better| better.kind == TransformKind::Harmful) {
@@ -68,7 +101,11 @@ impl Search<'_> {
         }
 
         let joint = found.first().is_some_and(|(first, _)| {
-            let (good_led, bad_led) = if turn.lead == Side::Good { (&turn, first) } else { (first, &turn) };
+            let (good_led, bad_led) = if turn.lead == Side::Good {
+                (&turn, first)
+            } else {
+                (first, &turn)
+            };
             good_led.position() < bad_led.position() && first.cycles.min(turn.cycles) >= MOST * gap
         });
         // Newer code can be slow in an older compiler for no better reason than its dialect.
@@ -76,7 +113,9 @@ impl Search<'_> {
         if !(joint || trusted || found.is_empty()) {
             return;
         }
-        let Some(mut finding) = self.findings_at(&turn).into_iter().next() else { return };
+        let Some(mut finding) = self.findings_at(&turn).into_iter().next() else {
+            return;
+        };
         steps.push(self.describe(&turn, gap));
         let mut rank = found.len();
         if let Some((first, partner)) = found.first_mut().filter(|_| joint) {
@@ -89,7 +128,9 @@ impl Search<'_> {
 
     /// The bad side's step, or the good side's where the bad pipeline has none.
     pub(super) fn blamed_step(&self, turn: &Turn) -> Option<(Side, usize)> {
-        [Side::Bad, Side::Good].into_iter().find_map(|side| Some((side, turn.steps(side).next()?)))
+        [Side::Bad, Side::Good]
+            .into_iter()
+            .find_map(|side| Some((side, turn.steps(side).next()?)))
     }
 
     fn place(&self, turn: &Turn) -> String {
@@ -97,8 +138,15 @@ impl Search<'_> {
             None => "the front end".to_owned(),
             Some((side, step)) if turn.is_single() => self.pass_run(side, step).to_string(),
             Some((side, step)) => {
-                let first = if turn.frontend { "the front end" } else { self.name(side, step) };
-                format!("the passes from {first} to {}", self.name(side, turn.steps(side).end - 1))
+                let first = if turn.frontend {
+                    "the front end"
+                } else {
+                    self.name(side, step)
+                };
+                format!(
+                    "the passes from {first} to {}",
+                    self.name(side, turn.steps(side).end - 1)
+                )
             }
         }
     }
@@ -108,8 +156,15 @@ impl Search<'_> {
             Side::Good => "the good build to the bad one",
             Side::Bad => "the bad build to the good one",
         };
-        let unsplit = if turn.is_single() { "" } else { ", between which it could not be handed over" };
+        let unsplit = if turn.is_single() {
+            ""
+        } else {
+            ", between which it could not be handed over"
+        };
         let percent = 100.0 * turn.cycles / gap;
-        format!("With the code handed from {order}, {percent:.0}% of the regression lies in {}{unsplit}.", self.place(turn))
+        format!(
+            "With the code handed from {order}, {percent:.0}% of the regression lies in {}{unsplit}.",
+            self.place(turn)
+        )
     }
 }

@@ -26,13 +26,22 @@ pub(super) struct Backend {
 
 /// The flags and the module that make `llc` show its passes; [`Backend::parse`] reads its stderr.
 pub(super) fn probe(triple: Option<&str>) -> ([&'static str; 3], String) {
-    let target = triple.map(|triple| format!("target triple = \"{triple}\"\n")).unwrap_or_default();
+    let target = triple
+        .map(|triple| format!("target triple = \"{triple}\"\n"))
+        .unwrap_or_default();
     let module = target
         + "define void @probe(i32 %n) {\nentry:\n  br label %loop\nloop:\n  \
            %i = phi i32 [ 0, %entry ], [ %next, %loop ]\n  %next = add i32 %i, 1\n  \
            %again = icmp ult i32 %next, %n\n  br i1 %again, label %loop, label %exit\n\
            exit:\n  ret void\n}\n";
-    (["-debug-pass=Arguments", "-print-after-all", "-opt-bisect-limit=-1"], module)
+    (
+        [
+            "-debug-pass=Arguments",
+            "-print-after-all",
+            "-opt-bisect-limit=-1",
+        ],
+        module,
+    )
 }
 
 impl Backend {
@@ -40,10 +49,14 @@ impl Backend {
         let dumps = ir::dumps(log);
         let gated = gated_passes(log);
         let is_gated = |name: &str| {
-            let mut dumps = dumps.iter().filter(|dump| dump.argument.as_deref() == Some(name));
+            let mut dumps = dumps
+                .iter()
+                .filter(|dump| dump.argument.as_deref() == Some(name));
             dumps.any(|dump| gated.contains(name) || gated.contains(dump.pass.as_str()))
         };
-        let arguments = log.lines().find_map(|line| line.strip_prefix("Pass Arguments:"));
+        let arguments = log
+            .lines()
+            .find_map(|line| line.strip_prefix("Pass Arguments:"));
         let names: Vec<&str> = arguments
             .unwrap_or_default()
             .split_whitespace()
@@ -60,7 +73,10 @@ impl Backend {
             } else if (required || is_gated(name) || switches::knows(name))
                 && (level == Level::Machine || !is_machine_pass(&dumps, name))
             {
-                let instance = names[..index].iter().filter(|earlier| **earlier == name).count();
+                let instance = names[..index]
+                    .iter()
+                    .filter(|earlier| **earlier == name)
+                    .count();
                 backend.push(name, level, !required, format!("{name},{instance}"));
             }
         }
@@ -68,7 +84,11 @@ impl Backend {
     }
 
     fn push(&mut self, name: &str, level: Level, optional: bool, address: String) {
-        self.steps.push(Step { name: name.to_owned(), level, optional });
+        self.steps.push(Step {
+            name: name.to_owned(),
+            level,
+            optional,
+        });
         self.addresses.push(address);
     }
 
@@ -83,30 +103,47 @@ impl Backend {
     }
 
     pub fn before(&self, step: usize) -> Cut {
-        self.addresses.get(step).map(|address| format!("before={address}"))
+        self.addresses
+            .get(step)
+            .map(|address| format!("before={address}"))
     }
 
     pub fn after(&self, step: usize) -> Cut {
         let address = self.addresses.get(step)?;
-        Some(format!("after={}", if address.is_empty() { "finalize-isel" } else { address }))
+        Some(format!(
+            "after={}",
+            if address.is_empty() {
+                "finalize-isel"
+            } else {
+                address
+            }
+        ))
     }
 
     /// Whether the code is still IR once `done` steps have run.
     pub fn is_ir_after(&self, done: usize) -> bool {
-        self.steps.iter().take(done).all(|step| step.level == Level::BackendIr)
+        self.steps
+            .iter()
+            .take(done)
+            .all(|step| step.level == Level::BackendIr)
     }
 }
 
 /// The passes that asked the bisect gate, by their descriptions or, in newer versions, their names.
 fn gated_passes(log: &str) -> FxHashSet<&str> {
     log.lines()
-        .filter_map(|line| line.strip_prefix("BISECT: running pass (")?.split_once(") "))
+        .filter_map(|line| {
+            line.strip_prefix("BISECT: running pass (")?
+                .split_once(") ")
+        })
         .filter_map(|(_, rest)| rest.split(" on ").next())
         .collect()
 }
 
 fn is_machine_pass(dumps: &[ir::Dump], name: &str) -> bool {
-    dumps.iter().any(|dump| dump.machine && dump.argument.as_deref() == Some(name))
+    dumps
+        .iter()
+        .any(|dump| dump.machine && dump.argument.as_deref() == Some(name))
 }
 
 fn selector(triple: Option<&str>) -> String {

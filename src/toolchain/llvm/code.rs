@@ -41,7 +41,11 @@ pub struct Code {
 
 impl Code {
     pub fn new(text: impl Into<Arc<str>>) -> Self {
-        Self { text: text.into(), writer: Writer::default(), recipe: None }
+        Self {
+            text: text.into(),
+            writer: Writer::default(),
+            recipe: None,
+        }
     }
 
     pub(super) fn written_by(self, writer: Writer) -> Self {
@@ -49,7 +53,10 @@ impl Code {
     }
 
     pub(super) fn made_from(self, input: Self, jobs: Vec<Job>) -> Self {
-        Self { recipe: Some(Arc::new((input, jobs))), ..self }
+        Self {
+            recipe: Some(Arc::new((input, jobs))),
+            ..self
+        }
     }
 
     /// Other text in this module's dialect, which no tool has verified yet.
@@ -67,7 +74,9 @@ impl Code {
 
     /// The input and the jobs that gave this module, where stock tools did.
     pub fn recipe(&self) -> Option<(&Self, &[Job])> {
-        self.recipe.as_deref().map(|(input, jobs)| (input, jobs.as_slice()))
+        self.recipe
+            .as_deref()
+            .map(|(input, jobs)| (input, jobs.as_slice()))
     }
 }
 

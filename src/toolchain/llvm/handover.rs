@@ -9,11 +9,17 @@ const REPAIRS: usize = 8;
 
 impl Staged<'_> {
     /// Calls `work` with `code` as this build takes it, and again for each thing that has to go.
-    pub(super) fn with_adopted<T>(&self, code: &Code, work: impl Fn(&Code) -> Attempt<T>) -> Attempt<T> {
+    pub(super) fn with_adopted<T>(
+        &self,
+        code: &Code,
+        work: impl Fn(&Code) -> Attempt<T>,
+    ) -> Attempt<T> {
         let mut input = self.adopt(code);
         for _ in 0..REPAIRS {
             let result = work(&input);
-            let Err(Fault::Invalid(message)) = &result else { return result };
+            let Err(Fault::Invalid(message)) = &result else {
+                return result;
+            };
             match repaired(&input, message, code.writer.llvm != self.llvm()) {
                 Some(text) => input = input.edited(text),
                 None => return result,
@@ -30,22 +36,38 @@ impl Staged<'_> {
         let newer = code.writer.llvm > self.llvm();
         let convert = |text: &str| {
             let module = Module::parse(text).with_target_of(&self.target);
-            if newer { ir::downgrade(&module) } else { module.to_string() }
+            if newer {
+                ir::downgrade(&module)
+            } else {
+                module.to_string()
+            }
         };
         let text = if code.is_machine() {
             let (embedded, machine) = split_mir(code.text());
-            let machine = if newer { without_locations(machine) } else { machine.to_owned() };
+            let machine = if newer {
+                without_locations(machine)
+            } else {
+                machine.to_owned()
+            };
             join_mir(&convert(&embedded), &machine)
         } else {
             convert(code.text())
         };
-        if text == code.text() { code.clone() } else { self.start.edited(text) }
+        if text == code.text() {
+            code.clone()
+        } else {
+            self.start.edited(text)
+        }
     }
 
     /// Tools from the years of both pointer styles follow the module's unless told, and a build with
     /// opaque pointers must not turn into one without.
     pub(super) fn wants_opaque_pointers(&self, code: &Code) -> bool {
-        let opaque = |code: &Code| ["(ptr ", " ptr %", " ptr @"].iter().any(|ptr| code.text().contains(ptr));
+        let opaque = |code: &Code| {
+            ["(ptr ", " ptr %", " ptr @"]
+                .iter()
+                .any(|ptr| code.text().contains(ptr))
+        };
         self.tools.help.lists("-opaque-pointers") && (opaque(code) || opaque(&self.start))
     }
 }
@@ -62,7 +84,10 @@ fn repaired(code: &Code, message: &str, other_version: bool) -> Option<String> {
 }
 
 fn without_lines(text: &str, unwanted: impl Fn(&str) -> bool) -> Option<String> {
-    let kept: String = text.split_inclusive('\n').filter(|line| !unwanted(line.trim_start())).collect();
+    let kept: String = text
+        .split_inclusive('\n')
+        .filter(|line| !unwanted(line.trim_start()))
+        .collect();
     (kept.len() < text.len()).then_some(kept)
 }
 

@@ -6,10 +6,19 @@ use super::{Level, Step, Tweak};
 
 #[derive(Debug, Clone)]
 enum Node {
-    Pass { text: String, step: usize },
+    Pass {
+        text: String,
+        step: usize,
+    },
     /// `require<..>` and its like, which change no code. It stands before step `next`.
-    Glue { text: String, next: usize },
-    Group { head: String, children: Vec<Node> },
+    Glue {
+        text: String,
+        next: usize,
+    },
+    Group {
+        head: String,
+        children: Vec<Node>,
+    },
 }
 
 #[derive(Debug, Clone, Default)]
@@ -48,7 +57,10 @@ impl Pipeline {
                     _ => level,
                 };
                 let children = self.parse_list(rest, level, rewrite);
-                nodes.push(Node::Group { head: text.to_owned(), children });
+                nodes.push(Node::Group {
+                    head: text.to_owned(),
+                    children,
+                });
                 *rest = rest.strip_prefix(')').unwrap_or(rest);
             } else if let Some(text) = rewrite(name_of(text), text) {
                 nodes.extend(self.leaf(text, level));
@@ -66,7 +78,11 @@ impl Pipeline {
             "" | "verify" | "print" | "BitcodeWriterPass" | "PrintModulePass" => None,
             "require" | "invalidate" => Some(Node::Glue { text, next: step }),
             name => {
-                self.steps.push(Step { name: name.to_owned(), level, optional: true });
+                self.steps.push(Step {
+                    name: name.to_owned(),
+                    level,
+                    optional: true,
+                });
                 Some(Node::Pass { text, step })
             }
         }
@@ -75,7 +91,11 @@ impl Pipeline {
     /// The value of `-passes` that runs `steps`, each inside its own adaptors.
     pub fn text(&self, steps: &Range<usize>, tweak: &Tweak) -> String {
         let (parts, runs_a_pass) = self.render(&self.nodes, steps, tweak);
-        if runs_a_pass { parts.join(",") } else { "no-op-module".to_owned() }
+        if runs_a_pass {
+            parts.join(",")
+        } else {
+            "no-op-module".to_owned()
+        }
     }
 
     fn render(&self, nodes: &[Node], steps: &Range<usize>, tweak: &Tweak) -> (Vec<String>, bool) {
@@ -112,14 +132,24 @@ impl Pipeline {
             // The loop adaptor canonicalises loops, which is no part of the skipped pass.
             return (*level == Level::Loop).then(|| "no-op-loop".to_owned());
         }
-        let switches = tweak.switches.iter().filter(|switch| switch.belongs_to(name));
-        let added: Vec<&str> = switches.filter_map(|switch| switch.parameter.as_deref()).collect();
+        let switches = tweak
+            .switches
+            .iter()
+            .filter(|switch| switch.belongs_to(name));
+        let added: Vec<&str> = switches
+            .filter_map(|switch| switch.parameter.as_deref())
+            .collect();
         if added.is_empty() {
             return Some(text.to_owned());
         }
         // Of two parameters that disagree, the later one wins.
-        let present = text[name.len()..].split(['<', ';', '>']).filter(|word| !word.is_empty());
-        Some(format!("{name}<{}>", present.chain(added).collect::<Vec<_>>().join(";")))
+        let present = text[name.len()..]
+            .split(['<', ';', '>'])
+            .filter(|word| !word.is_empty());
+        Some(format!(
+            "{name}<{}>",
+            present.chain(added).collect::<Vec<_>>().join(";")
+        ))
     }
 }
 
@@ -151,8 +181,13 @@ mod tests {
 
     #[test]
     fn passes_are_skipped_and_given_parameters() {
-        let switch = Switch { parameter: Some("no-pre".into()), ..Switch::of("gvn", "PRE") };
+        let mut switch = Switch::of("gvn", "PRE");
+        switch.parameter = Some("no-pre".into());
         let tweak = Tweak::skipping([3, 5]).and(&Tweak::switching(&switch));
-        assert!(pipeline().text(&(2..6), &tweak).ends_with("(gvn<no-pre>,loop-mssa(no-op-loop,indvars))))"));
+        assert!(
+            pipeline()
+                .text(&(2..6), &tweak)
+                .ends_with("(gvn<no-pre>,loop-mssa(no-op-loop,indvars))))")
+        );
     }
 }

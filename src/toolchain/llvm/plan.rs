@@ -41,10 +41,16 @@ impl Staged<'_> {
     pub(super) fn opt_job(&self, code: &Code, steps: &Range<usize>, tweak: &Tweak) -> Job {
         let mut words = self.tools.opt.clone();
         words.extend(self.llvm_flags(code, &self.steps()[steps.clone()], tweak));
-        words.push(format!("-passes={}", self.tools.pipeline.text(steps, tweak)));
+        words.push(format!(
+            "-passes={}",
+            self.tools.pipeline.text(steps, tweak)
+        ));
         // The order of a value's uses steers later passes, and plain text loses it.
         words.extend(["-S", "-preserve-ll-uselistorder"].map(String::from));
-        Job { words, unwraps_ir: false }
+        Job {
+            words,
+            unwraps_ir: false,
+        }
     }
 
     /// One run of the code generator, or one more for each skipped pass: stopped before, started after.
@@ -59,7 +65,10 @@ impl Staged<'_> {
         let flags = self.llvm_flags(code, &backend.steps[steps.clone()], tweak);
         let mut jobs = Vec::new();
         let mut start = (backend.cut(steps.start), steps.start);
-        for step in steps.clone().filter(|step| tweak.skip.contains(&(step + self.backend()))) {
+        for step in steps
+            .clone()
+            .filter(|step| tweak.skip.contains(&(step + self.backend())))
+        {
             jobs.extend(self.llc_stretch(&flags, &start, &(backend.before(step), step)));
             start = (backend.after(step), step + 1);
         }
@@ -71,17 +80,28 @@ impl Staged<'_> {
             _ => {
                 let mut words = self.llc_from(&flags, &start);
                 words.extend((product == Product::Object).then(|| "-filetype=obj".to_owned()));
-                jobs.push(Job { words, unwraps_ir: false });
+                jobs.push(Job {
+                    words,
+                    unwraps_ir: false,
+                });
             }
         }
         jobs
     }
 
-    fn llc_stretch(&self, flags: &[String], start: &(Cut, usize), stop: &(Cut, usize)) -> Option<Job> {
+    fn llc_stretch(
+        &self,
+        flags: &[String],
+        start: &(Cut, usize),
+        stop: &(Cut, usize),
+    ) -> Option<Job> {
         let place = stop.0.as_ref().filter(|_| start.0 != stop.0)?;
         let mut words = self.llc_from(flags, start);
         words.extend([format!("-stop-{place}"), "-simplify-mir".to_owned()]);
-        Some(Job { words, unwraps_ir: self.codegen.is_ir_after(stop.1) })
+        Some(Job {
+            words,
+            unwraps_ir: self.codegen.is_ir_after(stop.1),
+        })
     }
 
     pub(super) fn llc_from(&self, flags: &[String], (start, done): &(Cut, usize)) -> Vec<String> {
@@ -94,18 +114,50 @@ impl Staged<'_> {
     /// LLVM's own options for a run of `steps` on `code`.
     pub(super) fn llvm_flags(&self, code: &Code, steps: &[Step], tweak: &Tweak) -> Vec<String> {
         let switches = tweak.switches.iter();
-        let relevant = switches.filter(|switch| steps.iter().any(|step| switch.belongs_to(&step.name)));
+        let relevant =
+            switches.filter(|switch| steps.iter().any(|step| switch.belongs_to(&step.name)));
         let mut flags: Vec<String> = relevant.filter_map(|switch| switch.flag.clone()).collect();
-        flags.extend(tweak.counter.iter().map(|counter| format!("-debug-counter={counter}")));
-        flags.extend(self.wants_opaque_pointers(code).then(|| "-opaque-pointers".to_owned()));
+        flags.extend(
+            tweak
+                .counter
+                .iter()
+                .map(|counter| format!("-debug-counter={counter}")),
+        );
+        flags.extend(
+            self.wants_opaque_pointers(code)
+                .then(|| "-opaque-pointers".to_owned()),
+        );
         flags
     }
 }
 
 fn clang_job(clang: &[String], llvm_flags: &[String], product: Product) -> Job {
-    let output = if product == Product::Object { "-c" } else { "-S" };
+    let output = if product == Product::Object {
+        "-c"
+    } else {
+        "-S"
+    };
     let mut words = clang.to_vec();
-    words.extend(llvm_flags.iter().flat_map(|flag| ["-mllvm".to_owned(), flag.clone()]));
-    words.extend(["-Xclang", "-disable-llvm-passes", output, "-x", "ir", "-", "-o", "-"].map(String::from));
-    Job { words, unwraps_ir: false }
+    words.extend(
+        llvm_flags
+            .iter()
+            .flat_map(|flag| ["-mllvm".to_owned(), flag.clone()]),
+    );
+    words.extend(
+        [
+            "-Xclang",
+            "-disable-llvm-passes",
+            output,
+            "-x",
+            "ir",
+            "-",
+            "-o",
+            "-",
+        ]
+        .map(String::from),
+    );
+    Job {
+        words,
+        unwraps_ir: false,
+    }
 }

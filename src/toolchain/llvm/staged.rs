@@ -37,7 +37,9 @@ impl From<Fault> for Error {
         match fault {
             Fault::Crashed => Self::compiler("a stage of the compile crashed"),
             Fault::Hung => Self::compiler("a stage of the compile hung"),
-            Fault::Invalid(message) => Self::compiler(format!("a stage of the compile failed: {message}")),
+            Fault::Invalid(message) => {
+                Self::compiler(format!("a stage of the compile failed: {message}"))
+            }
             Fault::Unsupported => Self::compiler("opt or llc refuses one of the compile's options"),
             Fault::Fatal(error) => error,
         }
@@ -71,11 +73,17 @@ impl<'a> Staged<'a> {
         let target = Module::parse(&ir);
 
         let (flags, probe) = backend::probe(target.triple());
-        let listing = command.invocation(&tool(&tools.llc)).args(flags).stdin(probe.into_bytes());
+        let listing = command
+            .invocation(&tool(&tools.llc))
+            .args(flags)
+            .stdin(probe.into_bytes());
         let triple = tools.triple_flag().or(target.triple());
         let codegen = Backend::parse(&runner.run(&listing)?.stderr_text(), triple);
 
-        let writer = Writer { build: FxBuildHasher.hash_one(command.to_string()), llvm: tools.llvm };
+        let writer = Writer {
+            build: FxBuildHasher.hash_one(command.to_string()),
+            llvm: tools.llvm,
+        };
         Ok(Self {
             runner,
             command: command.clone(),
@@ -108,7 +116,11 @@ impl<'a> Staged<'a> {
     pub fn start_of(&self, symbol: &str) -> Option<Code> {
         let part = self.target.extract(symbol)?;
         let whole = part.functions().count() == self.target.functions().count();
-        Some(if whole { self.start() } else { self.start.edited(part.to_string()) })
+        Some(if whole {
+            self.start()
+        } else {
+            self.start.edited(part.to_string())
+        })
     }
 
     /// LLVM's major version.
@@ -123,12 +135,19 @@ impl<'a> Staged<'a> {
 
     /// The catalogue's switches for a pass, as far as these tools have them.
     pub fn switches(&self, pass: &str) -> Vec<Switch> {
-        switches::of(pass).filter(|switch| switch.exists_in(&self.tools.help)).cloned().collect()
+        switches::of(pass)
+            .filter(|switch| switch.exists_in(&self.tools.help))
+            .cloned()
+            .collect()
     }
 
     /// The user's command with a switch set, and the words that were added for it.
     pub fn command_with(&self, switch: &Switch) -> Option<(CompileCommand, Vec<String>)> {
-        let backend = self.codegen.steps.iter().any(|step| switch.belongs_to(&step.name));
+        let backend = self
+            .codegen
+            .steps
+            .iter()
+            .any(|step| switch.belongs_to(&step.name));
         switch.added_to(&self.command, backend)
     }
 
@@ -139,12 +158,16 @@ impl<'a> Staged<'a> {
             return Ok(input);
         }
         let text = String::from_utf8_lossy(&bytes);
-        Ok(Code::new(&*text).written_by(self.start.writer).made_from(input, jobs))
+        Ok(Code::new(&*text)
+            .written_by(self.start.writer)
+            .made_from(input, jobs))
     }
 
     /// Finishes the compile from step `from`.
     pub fn object(&self, code: &Code, from: usize, tweak: &Tweak) -> Attempt<Vec<u8>> {
-        Ok(self.carry_out(code, &(from..self.steps.len()), tweak, Product::Object)?.2)
+        Ok(self
+            .carry_out(code, &(from..self.steps.len()), tweak, Product::Object)?
+            .2)
     }
 
     /// The module as these tools take it, and the jobs that finish it to assembly from step `from`.
@@ -199,8 +222,12 @@ pub(super) fn tool(words: &[String]) -> Tool {
 }
 
 fn judge(output: Output) -> Attempt<Arc<Output>> {
-    const REFUSALS: [&str; 4] =
-        ["Unknown command line argument", " option: ", "pass parameter", "unknown function pass"];
+    const REFUSALS: [&str; 4] = [
+        "Unknown command line argument",
+        " option: ",
+        "pass parameter",
+        "unknown function pass",
+    ];
     let message = output.stderr_text().to_string();
     match output.status {
         Status::Success => Ok(Arc::new(output)),

@@ -59,14 +59,24 @@ pub struct Tweak {
 }
 
 impl Tweak {
-    pub const NONE: Self = Self { skip: Vec::new(), switches: Vec::new(), counter: None };
+    pub const NONE: Self = Self {
+        skip: Vec::new(),
+        switches: Vec::new(),
+        counter: None,
+    };
 
     pub fn skipping(steps: impl IntoIterator<Item = usize>) -> Self {
-        Self { skip: steps.into_iter().collect(), ..Self::NONE }
+        Self {
+            skip: steps.into_iter().collect(),
+            ..Self::NONE
+        }
     }
 
     pub fn switching(switch: &Switch) -> Self {
-        Self { switches: vec![switch.clone()], ..Self::NONE }
+        Self {
+            switches: vec![switch.clone()],
+            ..Self::NONE
+        }
     }
 
     /// Both departures at once.
@@ -87,7 +97,9 @@ pub fn align(left: &[Step], right: &[Step]) -> Vec<(usize, usize)> {
     // Stage by stage, so that the start of the back end is always one of the places.
     for backend in [false, true] {
         let names = |steps: &[Step]| -> Vec<String> {
-            let stage = steps.iter().filter(|step| step.level.is_backend() == backend);
+            let stage = steps
+                .iter()
+                .filter(|step| step.level.is_backend() == backend);
             stage.map(Step::identity).collect()
         };
         for operation in capture_diff_slices(Algorithm::Lcs, &names(left), &names(right)) {
@@ -112,15 +124,24 @@ mod tests {
     use super::*;
 
     fn steps(middle: &[&str], backend: &[&str]) -> Vec<Step> {
-        let step = |name: &&str, level| Step { name: (*name).to_owned(), level, optional: true };
+        let step = |name: &&str, level| Step {
+            name: (*name).to_owned(),
+            level,
+            optional: true,
+        };
         let middle = middle.iter().map(|name| step(name, Level::Function));
-        middle.chain(backend.iter().map(|name| step(name, Level::Machine))).collect()
+        middle
+            .chain(backend.iter().map(|name| step(name, Level::Machine)))
+            .collect()
     }
 
     #[test]
     fn a_pass_that_one_side_lacks_is_a_move_of_its_own() {
         let left = steps(&["sroa", "gvn"], &["expandmemcmp"]);
         let right = steps(&["sroa", "licm", "gvn", "dse"], &["expand-memcmp"]);
-        assert_eq!(align(&left, &right), [(0, 0), (1, 1), (1, 2), (2, 3), (2, 4), (3, 5)]);
+        assert_eq!(
+            align(&left, &right),
+            [(0, 0), (1, 1), (1, 2), (2, 3), (2, 4), (3, 5)]
+        );
     }
 }

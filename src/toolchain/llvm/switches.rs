@@ -40,7 +40,10 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
 });
 
 pub(super) fn of(pass: &str) -> impl Iterator<Item = &'static Switch> {
-    CATALOGUE.switches.iter().filter(move |switch| switch.belongs_to(pass))
+    CATALOGUE
+        .switches
+        .iter()
+        .filter(move |switch| switch.belongs_to(pass))
 }
 
 pub(super) fn knows(pass: &str) -> bool {
@@ -56,13 +59,23 @@ pub(super) fn counter_of(pass: &str) -> Option<&'static str> {
 pub(super) struct Help(FxHashSet<String>);
 
 fn option_name(flag: &str) -> &str {
-    flag.trim_start_matches('-').split(['=', '[']).next().unwrap_or(flag)
+    flag.trim_start_matches('-')
+        .split(['=', '['])
+        .next()
+        .unwrap_or(flag)
 }
 
 impl Help {
     pub fn parse(text: &str) -> Self {
-        let first_words = text.lines().filter_map(|line| line.split_whitespace().next());
-        Self(first_words.filter(|word| word.starts_with('-')).map(|word| option_name(word).to_owned()).collect())
+        let first_words = text
+            .lines()
+            .filter_map(|line| line.split_whitespace().next());
+        Self(
+            first_words
+                .filter(|word| word.starts_with('-'))
+                .map(|word| option_name(word).to_owned())
+                .collect(),
+        )
     }
 
     pub fn lists(&self, flag: &str) -> bool {
@@ -73,12 +86,20 @@ impl Help {
 impl Switch {
     /// A switch that sets nothing yet.
     pub fn of(pass: &str, transform: &str) -> Self {
-        Self { passes: vec![pass.to_owned()], transform: transform.to_owned(), ..Self::default() }
+        Self {
+            passes: vec![pass.to_owned()],
+            transform: transform.to_owned(),
+            ..Self::default()
+        }
     }
 
     /// The bisect gate, shut for every run of a pass.
     pub fn gate(pass: &str) -> Self {
-        Self { whole: true, flag: Some(format!("-opt-disable={pass}")), ..Self::of(pass, pass) }
+        Self {
+            whole: true,
+            flag: Some(format!("-opt-disable={pass}")),
+            ..Self::of(pass, pass)
+        }
     }
 
     pub(super) fn belongs_to(&self, pass: &str) -> bool {
@@ -109,7 +130,11 @@ impl Switch {
             _ => vec![self.flag.clone()?],
         };
         let mut changed = command.clone();
-        let tool = changed.llc.as_mut().filter(|_| backend).unwrap_or(&mut changed.tool);
+        let tool = changed
+            .llc
+            .as_mut()
+            .filter(|_| backend)
+            .unwrap_or(&mut changed.tool);
         tool.flags.extend(words.iter().cloned());
         Some((changed, words))
     }
@@ -122,14 +147,19 @@ mod tests {
     #[test]
     fn every_switch_names_a_transform_and_a_way_to_set_it() {
         for switch in &CATALOGUE.switches {
-            let settable = switch.flag.is_some() || switch.parameter.is_some() || switch.clang.is_some();
-            assert!(settable && !switch.transform.is_empty() && !switch.passes.is_empty(), "{switch:?}");
+            let settable =
+                switch.flag.is_some() || switch.parameter.is_some() || switch.clang.is_some();
+            assert!(
+                settable && !switch.transform.is_empty() && !switch.passes.is_empty(),
+                "{switch:?}"
+            );
         }
     }
 
     #[test]
     fn a_flag_is_offered_only_where_the_tool_lists_it() {
-        let help = Help::parse("  --disable-lftr   - Disable it\n  --replexitval=<value>  - Choose\n");
+        let help =
+            Help::parse("  --disable-lftr   - Disable it\n  --replexitval=<value>  - Choose\n");
         let offered = of("indvars").filter(|switch| switch.exists_in(&help));
         let flags: Vec<String> = offered.map(|switch| switch.spelling("indvars")).collect();
         assert_eq!(flags, ["-disable-lftr", "-replexitval=never"]);

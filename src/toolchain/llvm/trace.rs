@@ -9,10 +9,16 @@ impl Staged<'_> {
     /// It errs towards too many. Only those functions are printed, never the module.
     pub fn changed_steps(&self, code: &Code, symbol: &str) -> Attempt<Vec<usize>> {
         let reached = Module::parse(code.text()).extract(symbol);
-        let mut symbols: Vec<String> =
-            reached.iter().flat_map(Module::functions).map(|f| f.symbol().to_owned()).collect();
+        let mut symbols: Vec<String> = reached
+            .iter()
+            .flat_map(Module::functions)
+            .map(|f| f.symbol().to_owned())
+            .collect();
         symbols.push(symbol.to_owned());
-        let filter: Vec<String> = symbols.iter().map(|name| format!("-filter-print-funcs={name}")).collect();
+        let filter: Vec<String> = symbols
+            .iter()
+            .map(|name| format!("-filter-print-funcs={name}"))
+            .collect();
 
         let mut changed = self.changed_in_middle_end(code, &filter)?;
         let optimised = self.run(code, 0..self.backend(), &Tweak::NONE)?;
@@ -25,14 +31,22 @@ impl Staged<'_> {
         let pipeline = &self.tools.pipeline;
         let marked = (0..self.backend()).map(|step| pipeline.text(&(step..step + 1), &Tweak::NONE));
         let passes: String = marked.map(|pass| format!(",{pass},no-op-module")).collect();
-        let mut words = [&self.tools.opt[..], &self.llvm_flags(code, &[], &Tweak::NONE), filter].concat();
+        let mut words = [
+            &self.tools.opt[..],
+            &self.llvm_flags(code, &[], &Tweak::NONE),
+            filter,
+        ]
+        .concat();
         words.push(format!("-passes=no-op-module{passes}"));
         words.extend(["-print-after=no-op-module", "-disable-output"].map(String::from));
         let dumps = self.dumps(words, code)?;
         if dumps.len() != self.backend() + 1 {
             return Ok((0..self.backend()).collect());
         }
-        let changed: Vec<bool> = dumps.windows(2).map(|pair| pair[0].text != pair[1].text).collect();
+        let changed: Vec<bool> = dumps
+            .windows(2)
+            .map(|pair| pair[0].text != pair[1].text)
+            .collect();
 
         // In a nest, a pass sees the outer loop only after its neighbours have had the inner one.
         let mut steps = Vec::new();
@@ -57,13 +71,20 @@ impl Staged<'_> {
             .filter_map(|pair| pair[1].argument.as_deref())
             .collect();
         let steps = self.steps().iter().enumerate().skip(self.backend());
-        let changed = steps
-            .filter(|(_, step)| step.level == Level::Selection || changing.contains(&step.name.as_str()));
+        let changed = steps.filter(|(_, step)| {
+            step.level == Level::Selection || changing.contains(&step.name.as_str())
+        });
         Ok(changed.map(|(index, _)| index).collect())
     }
 
     fn dumps(&self, words: Vec<String>, code: &Code) -> Attempt<Vec<Dump>> {
-        let output = self.execute(&Job { words, unwraps_ir: false }, code.text().as_bytes())?;
+        let output = self.execute(
+            &Job {
+                words,
+                unwraps_ir: false,
+            },
+            code.text().as_bytes(),
+        )?;
         Ok(ir::dumps(&output.stderr_text()))
     }
 
@@ -72,9 +93,14 @@ impl Staged<'_> {
         let name = switches::counter_of(&self.steps().get(step)?.name)?;
         let log = self.with_adopted(code, |input| {
             let jobs = self.plan(input, &(step..step + 1), &Tweak::NONE, Product::Code);
-            let Some(mut job) = jobs.into_iter().next_back() else { return Ok(String::new()) };
+            let Some(mut job) = jobs.into_iter().next_back() else {
+                return Ok(String::new());
+            };
             job.words.push("-print-debug-counter".to_owned());
-            Ok(self.execute(&job, input.text().as_bytes())?.stderr_text().to_string())
+            Ok(self
+                .execute(&job, input.text().as_bytes())?
+                .stderr_text()
+                .to_string())
         });
         let count = log.ok()?.lines().find_map(|line| {
             let (counter, value) = line.split_once(": {")?;
