@@ -229,7 +229,7 @@ fn with_no_good_side_culprits_are_ranked_and_enablers_set_apart() {
         transcript(None, &bad).0,
         [
             "slp: Harmful [] to [b], 110 with this run of slp skipped; enabled by sroa",
-            "licm: Harmful [] to [a], 160 with this edit undone and the pass's others kept"
+            "licm: Harmful [] to [a], 160 with this edit undone and the pass's others kept; enabled by sroa"
         ]
     );
 }
