@@ -1,13 +1,146 @@
-//! `cyclesect model`.
+//! `cyclesect model`: lists, shows, imports, measures and checks scheduling models.
 
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::Result;
+use super::options::ModelArgs;
+use super::output;
+use crate::jobs::Options;
+use crate::model::{self, Model};
+use crate::{Error, Result, calibrate, report};
+
+const EXAMPLES: &str = "\
+Examples:
+  cyclesect model list
+  cyclesect model show --cpu skylake 'vdivp*'
+  cyclesect model import --cpu znver5 -o znver5.toml
+  cyclesect model measure --model znver5.toml -o measured.toml
+  cyclesect model check measured.toml";
 
 /// List, show, import, measure and check scheduling models
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
 
-pub fn run(_args: Args) -> Result<ExitCode> {
-    todo!()
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Name the shipped models, and say how far each has been validated
+    #[command(after_help = "Example:\n  cyclesect model list")]
+    List {
+        /// Print JSON instead of text
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show a model's core, or the timing of some of its instruction forms
+    #[command(after_help = "Example:\n  cyclesect model show --cpu skylake imul 'vdivp* ymm, *'")]
+    Show {
+        #[command(flatten)]
+        model: ModelArgs,
+        /// Mnemonics, or forms with * for any text
+        #[arg(value_name = "FORM")]
+        forms: Vec<String>,
+        /// Print JSON instead of text
+        #[arg(long)]
+        json: bool,
+    },
+    /// Make a model from llvm-mca's tables
+    #[command(after_help = "Example:\n  cyclesect model import --cpu znver5 -o znver5.toml")]
+    Import {
+        /// Any x86-64 or 64-bit RISC-V CPU of which LLVM has a scheduling model
+        #[arg(long, value_name = "NAME")]
+        cpu: String,
+        /// The llvm-mca to ask, of LLVM 21 or later [default: the newest one installed]
+        #[arg(long, value_name = "PROGRAM")]
+        llvm_mca: Option<String>,
+        /// Write the model here instead of to standard output
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Read every line of a model, and report its mistakes and gaps
+    #[command(after_help = "Example:\n  cyclesect model check measured.toml")]
+    Check {
+        /// The model's file [default: that of --cpu or --model, else every shipped model]
+        #[arg(conflicts_with_all = ["cpu", "model"])]
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        model: ModelArgs,
+    },
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    match args.action {
+        Action::List { json } => list(json),
+        Action::Show { model, forms, json } => show(&model.options(), &forms, json),
+        Action::Import {
+            cpu,
+            llvm_mca,
+            output,
+        } => {
+            let runner = Options {
+                no_cache: true,
+                ..Options::default()
+            }
+            .runner();
+            deliver(
+                &calibrate::import(&cpu, llvm_mca.as_deref(), &runner)?,
+                output.as_deref(),
+            )
+        }
+        Action::Check { file, model } => check(
+            &ModelArgs {
+                model: file.or(model.model),
+                cpu: model.cpu,
+            }
+            .options(),
+        ),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn shipped() -> Result<Vec<Model>> {
+    model::cpus().map(|(name, _)| Model::named(name)).collect()
+}
+
+fn list(json: bool) -> Result<()> {
+    let list = report::model::List::new(&shipped()?);
+    if json {
+        output::print_json(&list)
+    } else {
+        output::print(&list.text())
+    }
+}
+
+fn show(options: &Options, patterns: &[String], json: bool) -> Result<()> {
+    let model = options.chosen_model()?.ok_or_else(|| {
+        Error::input(
+            "name the model with --cpu NAME or --model PATH; `cyclesect model list` has the names",
+        )
+    })?;
+    let shown = report::model::Shown::new(&model, &model.forms_matching(patterns)?);
+    if json {
+        output::print_json(&shown)
+    } else {
+        output::print(&shown.text())
+    }
+}
+
+fn check(options: &Options) -> Result<()> {
+    let models = options
+        .chosen_model()?
+        .map_or_else(shipped, |model| Ok(vec![model]))?;
+    for model in &models {
+        model.check()?;
+        output::print(&report::model::checked(model, &calibrate::coverage(model)))?;
+    }
+    Ok(())
+}
+
+fn deliver(text: &str, path: Option<&Path>) -> Result<()> {
+    path.map_or_else(
+        || output::print(text),
+        |path| output::write_file(path, text),
+    )
 }

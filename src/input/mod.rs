@@ -3,6 +3,7 @@
 //! There is one decode path: whatever is not machine code yet becomes an object first.
 
 mod assembly;
+pub mod blocks;
 mod compiled;
 mod default_command;
 mod form;

@@ -76,6 +76,8 @@ pub struct Traits {
     pub vector: bool,
     /// The stack pointer, and the bytes that a push, pop, call or return adds to it.
     pub stack_step: Option<(Reg, i8)>,
+    /// Its result, where that is a sum of registers and a constant, as an address is.
+    pub sum: Option<Access>,
     /// The upper half of a product, which comes after the other results.
     pub high_half: Option<Reg>,
     /// Whether it has two operands and both reads and writes the first.
@@ -153,14 +155,3 @@ impl Instruction {
         }
     }
 }
-
-// Stands in until the RISC-V decoder's own methods, which take precedence, exist.
-trait PendingRiscv {
-    fn text(&self, _address: u64) -> String {
-        todo!()
-    }
-    fn mnemonic(&self) -> &'static str {
-        todo!()
-    }
-}
-impl PendingRiscv for super::riscv::Decoded {}

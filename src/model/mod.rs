@@ -1,36 +1,277 @@
 //! A CPU's scheduling model, loaded from `scheduling-models/`.
+//!
+//! A model is a stack of layers: a table generated from LLVM at the bottom, and written
+//! corrections above it. `docs/model-format.md` describes the files.
+
+mod forms;
+mod layers;
+mod pipes;
+mod settings;
+mod shipped;
 
 use std::path::Path;
 
-use crate::Result;
+pub use forms::Timing;
+pub use pipes::{MAX_PIPES, PipeNames, PipeSet, Uop, Uops};
+pub use settings::{Core, Decoders, FrontEnd, FusionRule, PipeChoice, Rename};
+pub use shipped::{cpus, host_cpu};
+
+use self::forms::Forms;
+use self::layers::Source;
+use self::settings::{AccessSettings, Settings};
+use crate::error::{Context, did_you_mean};
 use crate::isa::Arch;
+use crate::{Error, Result};
+
+/// The version of the file format.
+pub const FORMAT: i64 = 1;
 
 #[derive(Debug)]
 pub struct Model {
     pub name: String,
+    pub description: String,
+    /// What its predictions have been held against.
+    pub validation: String,
     pub arch: Arch,
     pub pipes: Vec<String>,
     pub mispredict_penalty: u32,
+    pub core: Core,
+    pub rename: Rename,
+    pub front_end: FrontEnd,
+    pub schedulers: Vec<Scheduler>,
+    pub memory: Memory,
+    /// The pipes of an operation fused with a branch.
+    pub fused_pipes: PipeSet,
+    names: PipeNames,
+    forms: Forms,
+}
+
+/// A queue in which uops wait for some of the pipes.
+#[derive(Debug, Clone, Copy)]
+pub struct Scheduler {
+    pub pipes: PipeSet,
+    pub size: u16,
+}
+
+#[derive(Debug)]
+pub struct Memory {
+    /// Cycles from a store's data to a load that overlaps it without lying inside it.
+    pub failed_forwarding: u16,
+    /// Stores written to the cache in a cycle, if they lie in one line.
+    pub stores_per_line: Option<u8>,
+    /// What an integer load saves when its address is a loaded pointer plus a small offset.
+    pub pointer_chase_bonus: u8,
+    /// What a load across two cache lines takes longer.
+    pub split_load_latency: u8,
+    /// Pipes that cannot compute an address with an index.
+    pub unindexed_pipes: PipeSet,
+    accesses: [AccessTiming; 5],
+}
+
+/// What it costs to load or store one kind of data.
+#[derive(Debug, Clone)]
+pub struct AccessTiming {
+    pub load_latency: u16,
+    pub load: Uops,
+    /// The part of a store that needs only its address.
+    pub store_address: Uops,
+    pub store: Uops,
+    /// Cycles from a store's data to the result of a load of it.
+    pub forwarding: u16,
+}
+
+/// The names of the kinds of access, in the order of [`access_kind`].
+const ACCESS_KINDS: [&str; 5] = ["narrow", "integer", "vector", "vector256", "vector512"];
+
+/// Numbers the kinds of access, from the narrowest to the widest.
+pub fn access_kind(vector: bool, bytes: u16) -> usize {
+    match (vector, bytes) {
+        (false, ..4) => 0,
+        (false, _) => 1,
+        (true, ..32) => 2,
+        (true, 32) => 3,
+        (true, _) => 4,
+    }
+}
+
+impl Memory {
+    pub fn access(&self, vector: bool, bytes: u16) -> &AccessTiming {
+        &self.accesses[access_kind(vector, bytes)]
+    }
+
+    /// Each kind of access, by the name that files give it.
+    pub fn accesses(&self) -> impl Iterator<Item = (&'static str, &AccessTiming)> {
+        ACCESS_KINDS.into_iter().zip(&self.accesses)
+    }
 }
 
 impl Model {
-    /// The shipped model of one of LLVM's CPU names, or of `native`.
-    pub fn named(_cpu: &str) -> Result<Self> {
-        todo!()
+    /// The shipped model of one of LLVM's CPU names, or of `native`. `llvm/NAME` is that model
+    /// without its corrections.
+    pub fn named(cpu: &str) -> Result<Self> {
+        let name = match cpu.trim().to_ascii_lowercase() {
+            name if name == "native" => host_cpu()?.to_string(),
+            name => name,
+        };
+        let source = shipped::for_cpu(&name).ok_or_else(|| {
+            Error::input(format!(
+                "there is no model of the CPU `{cpu}`{}\n`cyclesect model list` names the shipped \
+                 ones, and `cyclesect model import --cpu NAME` makes one for --model",
+                did_you_mean(cpu, shipped::names())
+            ))
+        })?;
+        Self::load(&source)
     }
 
     /// The shipped model that stands for a `-march`, `-mcpu` or `-mtune` value, if one does.
-    pub fn for_target_cpu(_cpu: &str) -> Option<Self> {
-        todo!()
+    pub fn for_target_cpu(cpu: &str) -> Option<Self> {
+        Self::named(cpu).ok()
     }
 
     /// The model used when nothing names a CPU.
-    pub fn default_for(_arch: Arch) -> Result<Self> {
-        todo!()
+    pub fn default_for(arch: Arch) -> Result<Self> {
+        Self::named(match arch {
+            // It runs every extension that compilers use, and is the one held against timed loops.
+            Arch::X86_64 => "znver4",
+            Arch::Riscv64 => "sifive-p550",
+        })
     }
 
     /// A user's own model.
-    pub fn from_path(_path: &Path) -> Result<Self> {
-        todo!()
+    pub fn from_path(path: &Path) -> Result<Self> {
+        Self::load_checked(&Source::read(path)?)
     }
+
+    /// A model that is not in a file. It can inherit only from shipped layers.
+    pub fn from_text(name: &str, text: &str) -> Result<Self> {
+        Self::load_checked(&Source::from_text(name, text))
+    }
+
+    fn load_checked(source: &Source) -> Result<Self> {
+        let model = Self::load(source)?;
+        model
+            .check()
+            .context(format_args!("in the model {}", source.name))?;
+        Ok(model)
+    }
+
+    /// Parses every row of its table, which is otherwise done as rows are needed.
+    pub fn check(&self) -> Result<()> {
+        self.forms.check(&self.names)
+    }
+
+    fn load(source: &Source) -> Result<Self> {
+        let settings = layers::merge(source)?;
+        Self::from_settings(settings).context(format_args!("in the model {}", source.name))
+    }
+
+    fn from_settings(settings: Settings) -> Result<Self> {
+        settings.check_ranges()?;
+        let names = PipeNames::new(settings.pipes, &settings.groups, &settings.describe)?;
+        let schedulers = (settings.schedulers.iter())
+            .map(|scheduler| {
+                let (pipes, size) = (names.set(&scheduler.pipes)?, scheduler.size);
+                Ok(Scheduler { pipes, size })
+            })
+            .collect::<Result<_>>()?;
+        let fused_pipes = names.set(&settings.rename.fused_pipes)?;
+        if settings.rename.fusion != FusionRule::None && fused_pipes.is_empty() {
+            return Err(Error::input("rename.fusion needs rename.fused_pipes"));
+        }
+        Ok(Self {
+            name: settings.name,
+            description: settings.description,
+            validation: settings.validation,
+            arch: settings.arch.into(),
+            pipes: names.pipes().to_vec(),
+            mispredict_penalty: settings.core.mispredict_penalty.into(),
+            core: settings.core,
+            rename: settings.rename,
+            front_end: settings.front_end,
+            schedulers,
+            memory: memory(&settings.memory, &names)?,
+            fused_pipes,
+            forms: Forms::new(settings.table, settings.corrections, &names)?,
+            names,
+        })
+    }
+
+    /// The timing of a form's operation, apart from its load and store.
+    pub fn timing(&self, form: &str) -> Option<&Timing> {
+        self.forms.timing(form, &self.names)
+    }
+
+    /// Every form that it lists, sorted.
+    pub fn forms(&self) -> Vec<String> {
+        self.forms.names()
+    }
+
+    /// The forms that have one of these mnemonics, or match one of these patterns.
+    pub fn forms_matching(&self, patterns: &[String]) -> Result<Vec<String>> {
+        let forms = self.forms();
+        let mut matching = Vec::new();
+        for pattern in patterns {
+            let found = forms::matching(&forms, &pattern.to_ascii_lowercase())?;
+            if found.is_empty() {
+                let near = did_you_mean(pattern, forms.iter().map(|form| forms::first_word(form)));
+                return Err(Error::input(format!(
+                    "{} has no form `{pattern}`{near}",
+                    self.name
+                )));
+            }
+            matching.extend(found);
+        }
+        Ok(matching)
+    }
+
+    /// The sources of the corrections that apply to a form.
+    pub fn sources(&self, form: &str) -> Vec<&str> {
+        self.forms.sources(form)
+    }
+
+    /// The patterns in its corrections that match no form.
+    pub fn idle_patterns(&self) -> Vec<String> {
+        self.forms.idle_patterns()
+    }
+
+    /// Pipes in words, such as "the divider".
+    pub fn describe(&self, pipes: PipeSet) -> String {
+        self.names.describe(pipes)
+    }
+
+    pub fn spell_set(&self, pipes: PipeSet) -> String {
+        self.names.spell_set(pipes)
+    }
+
+    /// Uops as the model's files write them.
+    pub fn spell(&self, uops: &[Uop]) -> String {
+        self.names.spell(uops)
+    }
+}
+
+fn memory(settings: &settings::Memory, names: &PipeNames) -> Result<Memory> {
+    let access = |access: &AccessSettings| -> Result<AccessTiming> {
+        Ok(AccessTiming {
+            load_latency: access.load_latency,
+            load: names.uops(&access.load)?,
+            store_address: names.uops(&access.store_address)?,
+            store: names.uops(&access.store)?,
+            forwarding: access.forwarding.unwrap_or(access.load_latency),
+        })
+    };
+    let vector256 = settings.vector256.as_ref().unwrap_or(&settings.vector);
+    Ok(Memory {
+        failed_forwarding: settings.failed_forwarding,
+        stores_per_line: settings.stores_per_line,
+        pointer_chase_bonus: settings.pointer_chase_bonus,
+        split_load_latency: settings.split_load_latency,
+        unindexed_pipes: names.set(&settings.unindexed_pipes)?,
+        accesses: [
+            access(&settings.narrow)?,
+            access(&settings.integer)?,
+            access(&settings.vector)?,
+            access(vector256)?,
+            access(settings.vector512.as_ref().unwrap_or(vector256))?,
+        ],
+    })
 }

@@ -1,22 +1,25 @@
 //! The bounds and the pipeline simulator. Pure: no files, no processes.
+//!
+//! The simulator makes one pass in program order: each instruction gets its cycles from tables of
+//! what older ones have reserved. That is exact for a core that issues its oldest ready uops first.
 
+mod addresses;
+mod chains;
+mod explain;
+mod front_end;
+mod op;
+mod pipeline;
+mod pressure;
+mod reservations;
+mod steady;
+mod stores;
+
+pub use op::Op;
+pub use pipeline::Pipeline;
+
+use self::steady::Loop;
 use crate::isa::Instruction;
 use crate::model::Model;
-
-/// An instruction bound to a model: prepared once, run many times.
-#[derive(Debug, Clone)]
-pub struct Op;
-
-impl Op {
-    pub fn new(_model: &Model, _instruction: &Instruction) -> Self {
-        todo!()
-    }
-
-    /// Whether the model lacks the instruction, so that its price is a guess to be reported.
-    pub fn is_guessed(&self) -> bool {
-        todo!()
-    }
-}
 
 /// What one execution of an instruction did. An address of `None` overlaps nothing.
 #[derive(Debug, Clone, Copy, Default)]
@@ -43,29 +46,6 @@ pub enum Alignment {
     #[default]
     Ignored,
     AsPlaced,
-}
-
-/// A core that starts empty and is given executed instructions in program order.
-pub struct Pipeline<'m>(&'m Model);
-
-impl<'m> Pipeline<'m> {
-    pub fn new(_model: &'m Model, _alignment: Alignment) -> Self {
-        todo!()
-    }
-
-    pub fn run(&mut self, _op: &Op, _execution: Execution) -> Stamps {
-        todo!()
-    }
-
-    /// Spends `cycles` on code that is not seen, once all earlier instructions have retired.
-    pub fn stall(&mut self, _cycles: u64) {
-        todo!()
-    }
-
-    /// Cycles from the start to the last retirement so far.
-    pub fn cycles(&self) -> u64 {
-        todo!()
-    }
 }
 
 /// An address that moves by `stride` bytes each iteration.
@@ -121,12 +101,29 @@ pub struct LoopTiming {
     pub timeline: Vec<Stamps>,
 }
 
+/// The cycles of bare code at its own address, without the explanation.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Prediction {
+    pub cycles: f64,
+    /// The [`Bottleneck::kind`] of what limits it.
+    pub bottleneck: &'static str,
+    /// Forms that the model lacks.
+    pub unmodelled: Vec<String>,
+}
+
 /// Times a loop whose path and addresses are known.
-pub fn time_loop(_model: &Model, _body: &[LoopStep]) -> LoopTiming {
-    todo!()
+pub fn time_loop(model: &Model, body: &[LoopStep]) -> LoopTiming {
+    explain::timing(&Loop::new(model, body))
 }
 
 /// Times bare code: a loop where it ends in a branch to its start, else repeated back to back.
-pub fn time_block(_model: &Model, _block: &[Instruction]) -> LoopTiming {
-    todo!()
+pub fn time_block(model: &Model, block: &[Instruction]) -> LoopTiming {
+    time_loop(model, &block_steps(block))
 }
+
+/// The figure of [`time_block`] with what the code's place adds, in less time.
+pub fn predict_block(model: &Model, block: &[Instruction]) -> Prediction {
+    explain::prediction(&Loop::new(model, &block_steps(block)))
+}
+
+pub use addresses::block_steps;

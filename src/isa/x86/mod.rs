@@ -4,6 +4,7 @@ mod decode;
 pub(super) mod lift;
 mod names;
 pub mod registers;
+pub mod samples;
 mod traits;
 
 pub use decode::decode;

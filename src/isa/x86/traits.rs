@@ -1,11 +1,9 @@
 //! What the timing of an x86 instruction depends on besides its form.
 
-use iced_x86::{
-    ConditionCode, Instruction, InstructionInfo, Mnemonic, OpAccess, OpKind, Register,
-};
+use iced_x86::{ConditionCode, Instruction, InstructionInfo, Mnemonic, OpAccess, OpKind, Register};
 
 use super::registers::{STACK_POINTER, reg};
-use crate::isa::{Fusion, Idiom, Reg, Traits};
+use crate::isa::{Access, Fusion, Idiom, Reg, Traits};
 
 pub(super) fn of(native: &Instruction, info: &InstructionInfo, bytes: &[u8]) -> Traits {
     let has = |kind| native.op_kinds().any(|other| other == kind);
@@ -17,6 +15,7 @@ pub(super) fn of(native: &Instruction, info: &InstructionInfo, bytes: &[u8]) -> 
         fusion: fusion(native, info),
         vector: (info.used_registers().iter()).any(|used| is_vector(used.register())),
         stack_step: stack_step(native),
+        sum: sum(native),
         high_half: high_half(native),
         destructive: native.op_count() == 2 && info.op0_access() != OpAccess::Write,
         immediate_and_relative: has_immediate(native) && native.is_ip_rel_memory_operand(),
@@ -128,6 +127,45 @@ fn fusion(native: &Instruction, info: &InstructionInfo) -> Option<Fusion> {
 fn stack_step(native: &Instruction) -> Option<(Reg, i8)> {
     let step = i8::try_from(native.stack_pointer_increment()).ok()?;
     (step != 0).then_some((STACK_POINTER, step))
+}
+
+fn sum(native: &Instruction) -> Option<Access> {
+    let target = native.op0_register();
+    if !target.is_gpr32() && !target.is_gpr64() {
+        return None;
+    }
+    let own = Access {
+        base: reg(target),
+        index: None,
+        scale: 1,
+        displacement: 0,
+        bytes: 0,
+    };
+    let plus = |displacement| {
+        Some(Access {
+            displacement,
+            ..own
+        })
+    };
+    let immediate = native.try_immediate(1).ok().map(|value| value as i64);
+    match (native.mnemonic(), native.op1_kind()) {
+        (Mnemonic::Inc, _) => plus(1),
+        (Mnemonic::Dec, _) => plus(-1),
+        (Mnemonic::Add, OpKind::Register) => Some(Access {
+            index: reg(native.op1_register()),
+            ..own
+        }),
+        (Mnemonic::Add, _) => plus(immediate?),
+        (Mnemonic::Sub, _) => plus(immediate?.wrapping_neg()),
+        (Mnemonic::Lea, _) => Some(Access {
+            base: reg(native.memory_base()),
+            index: reg(native.memory_index()),
+            scale: native.memory_index_scale() as u8,
+            displacement: native.memory_displacement64() as i64,
+            bytes: 0,
+        }),
+        _ => None,
+    }
 }
 
 fn high_half(native: &Instruction) -> Option<Reg> {

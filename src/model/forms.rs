@@ -1,0 +1,333 @@
+//! The timing of each instruction form: the generated table, with the corrections applied.
+//!
+//! A run needs few of the table's thousands of rows, so each is parsed when first asked for.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use wildmatch::WildMatch;
+
+use super::pipes::{PipeNames, Uops};
+use super::settings::{self, figure};
+use crate::error::Context;
+use crate::{Error, Result};
+
+/// The most patterns that the braces of one may stand for.
+const MAX_ALTERNATIVES: usize = 1000;
+
+/// The timing of a form's operation, apart from its load and store.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Timing {
+    pub latency: u16,
+    /// Cycles after issue at which an in-order core needs the operands.
+    pub late_read: u16,
+    /// Dispatch slots.
+    pub uops: u16,
+    pub pipes: Uops,
+    /// Whether it waits for the old value of its destination.
+    pub false_dependence: bool,
+    /// Whether its load always takes a dispatch slot of its own.
+    pub separate_load: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Forms {
+    table: String,
+    /// Sorted.
+    mnemonics: Vec<Mnemonic>,
+    corrections: Vec<Correction>,
+    /// Forms that only the corrections list.
+    added: OnceLock<Vec<(String, Timing)>>,
+}
+
+/// The rows of one mnemonic.
+#[derive(Debug)]
+struct Mnemonic {
+    name: Range<usize>,
+    rows: Range<usize>,
+    forms: OnceLock<Vec<(String, Timing)>>,
+}
+
+#[derive(Debug)]
+struct Correction {
+    written: settings::Correction,
+    patterns: Vec<Pattern>,
+    pipes: Option<Uops>,
+}
+
+#[derive(Debug)]
+struct Pattern {
+    text: String,
+    /// The length of the text before the first wildcard.
+    literal: usize,
+}
+
+impl Pattern {
+    fn new(text: String) -> Self {
+        let literal = text.find(['*', '?']).unwrap_or(text.len());
+        Self { text, literal }
+    }
+
+    fn is_exact(&self) -> bool {
+        self.literal == self.text.len()
+    }
+
+    /// Whether it may match a form of this mnemonic: a cheap test that rules out nearly all.
+    fn may_match(&self, mnemonic: &str) -> bool {
+        let start = &self.text[..self.literal];
+        start.bytes().zip(mnemonic.bytes()).all(|(a, b)| a == b)
+    }
+
+    fn matches(&self, form: &str) -> bool {
+        form.starts_with(&self.text[..self.literal]) && WildMatch::new(&self.text).matches(form)
+    }
+}
+
+impl Correction {
+    fn new(written: settings::Correction, names: &PipeNames) -> Result<Self> {
+        let mut patterns = Vec::new();
+        for form in &written.forms {
+            patterns.extend(expand_braces(form)?.into_iter().map(Pattern::new));
+        }
+        let pipes = written.pipes.as_deref().map(|pipes| names.uops(pipes));
+        let pipes =
+            (pipes.transpose()).context(format_args!("the correction of {:?}", written.forms))?;
+        Ok(Self {
+            written,
+            patterns,
+            pipes,
+        })
+    }
+
+    fn matches(&self, form: &str) -> bool {
+        self.patterns.iter().any(|pattern| pattern.matches(form))
+    }
+
+    fn is_complete(&self) -> bool {
+        self.written.latency.is_some() && self.written.uops.is_some() && self.pipes.is_some()
+    }
+
+    fn apply(&self, timing: &mut Timing) {
+        let written = &self.written;
+        timing.latency = written.latency.unwrap_or(timing.latency);
+        timing.uops = written.uops.unwrap_or(timing.uops);
+        timing.false_dependence = written.false_dependence.unwrap_or(timing.false_dependence);
+        timing.separate_load = written.separate_load.unwrap_or(timing.separate_load);
+        if let Some(pipes) = &self.pipes {
+            timing.pipes.clone_from(pipes);
+        }
+    }
+}
+
+impl Forms {
+    pub fn new(
+        table: String,
+        corrections: Vec<settings::Correction>,
+        names: &PipeNames,
+    ) -> Result<Self> {
+        let corrections = corrections.into_iter();
+        Ok(Self {
+            mnemonics: index(&table)?,
+            table,
+            corrections: corrections
+                .map(|it| Correction::new(it, names))
+                .collect::<Result<_>>()?,
+            added: OnceLock::new(),
+        })
+    }
+
+    pub fn timing(&self, form: &str, names: &PipeNames) -> Option<&Timing> {
+        let listed = self.mnemonic_of(form).and_then(|mnemonic| {
+            // Users' tables are checked as they load, and shipped ones by a test.
+            let parse = || self.corrected(mnemonic, names).unwrap_or_default();
+            find(mnemonic.forms.get_or_init(parse), form)
+        });
+        listed.or_else(|| find(self.added(), form))
+    }
+
+    /// Parses every row.
+    pub fn check(&self, names: &PipeNames) -> Result<()> {
+        let mut rows = self.table.lines().filter(|line| is_row(line));
+        rows.try_for_each(|row| parse_row(row, names).map(drop))
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        let rows = self.table.lines().filter(|line| is_row(line));
+        let added = self.added().iter().map(|(form, _)| form.clone());
+        let mut forms: Vec<String> = rows.flat_map(forms_of_row).chain(added).collect();
+        forms.sort();
+        forms.dedup();
+        forms
+    }
+
+    pub fn sources(&self, form: &str) -> Vec<&str> {
+        let applied = self.corrections.iter().filter(|it| it.matches(form));
+        applied.map(|it| it.written.source.as_str()).collect()
+    }
+
+    pub fn idle_patterns(&self) -> Vec<String> {
+        let forms = self.names();
+        let is_idle = |written: &&String| {
+            let patterns = expand_braces(written).unwrap_or_default();
+            let mut patterns = patterns.into_iter().map(Pattern::new);
+            !patterns.any(|pattern| forms.iter().any(|form| pattern.matches(form)))
+        };
+        let written = self.corrections.iter().flat_map(|it| &it.written.forms);
+        written.filter(is_idle).cloned().collect()
+    }
+
+    fn mnemonic_of(&self, form: &str) -> Option<&Mnemonic> {
+        let wanted = first_word(form);
+        let name = |mnemonic: &Mnemonic| &self.table[mnemonic.name.clone()];
+        let position = self.mnemonics.binary_search_by(|it| name(it).cmp(wanted));
+        self.mnemonics.get(position.ok()?)
+    }
+
+    fn corrected(&self, mnemonic: &Mnemonic, names: &PipeNames) -> Result<Vec<(String, Timing)>> {
+        let mut forms = Vec::new();
+        for row in self.table[mnemonic.rows.clone()]
+            .lines()
+            .filter(|line| is_row(line))
+        {
+            let timing = parse_row(row, names)?;
+            forms.extend(forms_of_row(row).map(|form| (form, timing.clone())));
+        }
+        let name = &self.table[mnemonic.name.clone()];
+        for correction in &self.corrections {
+            for pattern in correction.patterns.iter().filter(|it| it.may_match(name)) {
+                let matching = forms.iter_mut().filter(|(form, _)| pattern.matches(form));
+                matching.for_each(|(_, timing)| correction.apply(timing));
+            }
+        }
+        Ok(forms)
+    }
+
+    fn added(&self) -> &[(String, Timing)] {
+        self.added.get_or_init(|| {
+            let complete = self.corrections.iter().filter(|it| it.is_complete());
+            let exact = complete
+                .flat_map(|it| &it.patterns)
+                .filter(|it| it.is_exact());
+            let with_timing = |Pattern { text: form, .. }: &Pattern| {
+                let mut timing = Timing::default();
+                let applied = self.corrections.iter().filter(|it| it.matches(form));
+                applied.for_each(|correction| correction.apply(&mut timing));
+                (form.clone(), timing)
+            };
+            exact.map(with_timing).collect()
+        })
+    }
+}
+
+fn find<'a>(forms: &'a [(String, Timing)], wanted: &str) -> Option<&'a Timing> {
+    let found = forms.iter().find(|(form, _)| form == wanted);
+    found.map(|(_, timing)| timing)
+}
+
+/// Those of `forms` that match a pattern, or whose mnemonic does.
+pub(super) fn matching(forms: &[String], pattern: &str) -> Result<Vec<String>> {
+    let patterns: Vec<Pattern> = expand_braces(pattern)?
+        .into_iter()
+        .map(Pattern::new)
+        .collect();
+    let matches = |text: &str| patterns.iter().any(|pattern| pattern.matches(text));
+    let found = forms
+        .iter()
+        .filter(|form| matches(form) || matches(first_word(form)));
+    Ok(found.cloned().collect())
+}
+
+pub(super) fn first_word(text: &str) -> &str {
+    let is_end = |byte: u8| byte.is_ascii_whitespace() || byte == b';';
+    &text[..text.bytes().position(is_end).unwrap_or(text.len())]
+}
+
+fn is_row(line: &str) -> bool {
+    let line = line.trim_ascii_start();
+    !line.is_empty() && !line.starts_with('#')
+}
+
+fn index(table: &str) -> Result<Vec<Mnemonic>> {
+    let mut mnemonics: Vec<Mnemonic> = Vec::new();
+    let mut end = 0;
+    for line in table.split_inclusive('\n') {
+        end += line.len();
+        if !is_row(line) {
+            continue;
+        }
+        let row = line.trim_ascii_start();
+        let (start, name) = (end - row.len(), first_word(row));
+        match mnemonics.last_mut() {
+            Some(last) if table[last.name.clone()] == *name => last.rows.end = end,
+            Some(last) if table[last.name.clone()] > *name => {
+                return Err(Error::input(format!(
+                    "the table's row for `{name}` must come before that for `{}`",
+                    &table[last.name.clone()]
+                )));
+            }
+            _ => mnemonics.push(Mnemonic {
+                name: start..start + name.len(),
+                rows: start..end,
+                forms: OnceLock::new(),
+            }),
+        }
+    }
+    Ok(mnemonics)
+}
+
+/// A row is `MNEMONIC ; LATENCY[-LATE_READ] ; UOPS ; PIPES ; OPERANDS / OPERANDS / ...`.
+fn parse_row(row: &str, names: &PipeNames) -> Result<Timing> {
+    let parse = || {
+        let fields: Vec<&str> = row.split(';').map(str::trim).collect();
+        let [_, latency, uops, pipes, _] = fields[..] else {
+            return Err(Error::input(
+                "it must be MNEMONIC ; LATENCY ; UOPS ; PIPES ; OPERANDS",
+            ));
+        };
+        let (latency, late_read) = latency.split_once('-').unwrap_or((latency, "0"));
+        Ok(Timing {
+            latency: figure(latency)?,
+            late_read: figure(late_read)?,
+            uops: figure(uops)?,
+            pipes: names.uops(pipes)?,
+            ..Timing::default()
+        })
+    };
+    parse().context(format_args!("the table's row `{}`", row.trim()))
+}
+
+fn forms_of_row(row: &str) -> impl Iterator<Item = String> {
+    let mnemonic = first_word(row.trim_ascii_start());
+    let operands = row.rsplit(';').next().unwrap_or_default();
+    operands
+        .split('/')
+        .map(move |operands| match operands.trim() {
+            "" => mnemonic.to_string(),
+            operands => [mnemonic, operands].join(" "),
+        })
+}
+
+/// `{v,}addp{s,d}` stands for four patterns, as in a shell. Braces do not nest.
+fn expand_braces(pattern: &str) -> Result<Vec<String>> {
+    let mut expanded = vec![String::new()];
+    let mut rest = pattern;
+    while let Some((before, inside)) = rest.split_once('{') {
+        let unclosed = || Error::input(format!("the pattern `{pattern}` lacks a `}}`"));
+        let (choices, after) = inside.split_once('}').ok_or_else(unclosed)?;
+        if expanded.len() * choices.split(',').count() > MAX_ALTERNATIVES {
+            return Err(Error::input(format!(
+                "the pattern `{pattern}` stands for more than {MAX_ALTERNATIVES} others; split it"
+            )));
+        }
+        expanded = (expanded.iter())
+            .flat_map(|start| {
+                choices
+                    .split(',')
+                    .map(move |it| [start, before, it].concat())
+            })
+            .collect();
+        rest = after;
+    }
+    expanded.iter_mut().for_each(|start| start.push_str(rest));
+    Ok(expanded)
+}

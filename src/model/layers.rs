@@ -1,0 +1,118 @@
+//! Reads a model's file and those that it inherits from, and merges them.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use toml::{Table, Value};
+
+use super::settings::Settings;
+use super::{FORMAT, shipped};
+use crate::error::{Context, did_you_mean};
+use crate::{Error, Result};
+
+const MAX_LAYERS: usize = 32;
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// The text of one layer.
+pub(super) struct Source {
+    pub name: String,
+    pub text: Cow<'static, str>,
+    /// Where the files that it inherits from are looked for.
+    pub folder: Option<PathBuf>,
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        let doing = format!("cannot read the model {name}");
+        if std::fs::metadata(path).context(&doing)?.len() > MAX_FILE_BYTES {
+            let limit = MAX_FILE_BYTES >> 20;
+            return Err(Error::input(format!(
+                "{doing}: it is larger than {limit} MiB"
+            )));
+        }
+        let bytes = std::fs::read(path).context(&doing)?;
+        Ok(Self {
+            name,
+            text: encoding_rs::UTF_8.decode(&bytes).0.into_owned().into(),
+            folder: path.parent().map(Path::to_path_buf),
+        })
+    }
+
+    pub fn from_text(name: &str, text: &str) -> Self {
+        Self {
+            name: name.to_string(),
+            text: text.to_string().into(),
+            folder: None,
+        }
+    }
+
+    /// A name that ends in `.toml` is a file; any other is a shipped layer.
+    fn parent(&self, name: &str) -> Result<Self> {
+        match &self.folder {
+            Some(folder) if name.ends_with(".toml") => Self::read(&folder.join(name)),
+            _ => shipped::layer(name).ok_or_else(|| {
+                Error::input(format!(
+                    "the model {} inherits from `{name}`, which is neither a shipped model nor a \
+                     .toml file{}",
+                    self.name,
+                    did_you_mean(name, shipped::names())
+                ))
+            }),
+        }
+    }
+}
+
+pub(super) fn merge(top: &Source) -> Result<Settings> {
+    let mut merged = Table::new();
+    add_layer(top, &mut merged, &mut 0)?;
+    let settings = Value::Table(merged).try_into::<Settings>();
+    let one_line = |error: toml::de::Error| error.to_string().trim().replace('\n', " ");
+    settings
+        .map_err(one_line)
+        .context(format_args!("in the model {}", top.name))
+}
+
+fn add_layer(source: &Source, merged: &mut Table, layers: &mut usize) -> Result<()> {
+    let place = format!("in the model {}", source.name);
+    *layers += 1;
+    if *layers > MAX_LAYERS {
+        return Err(Error::input(format!(
+            "{place}: more than {MAX_LAYERS} layers; does it inherit from itself?"
+        )));
+    }
+    let mut layer: Table = source.text.parse().context(&place)?;
+    check_format(layer.remove("format")).context(&place)?;
+    let parents = layer.remove("inherits").map(Value::try_into::<Vec<String>>);
+    let parents = parents
+        .transpose()
+        .context(format_args!("{place}, `inherits`"))?;
+    for parent in parents.unwrap_or_default() {
+        add_layer(&source.parent(&parent)?, merged, layers)?;
+    }
+    overlay(merged, layer);
+    Ok(())
+}
+
+fn check_format(format: Option<Value>) -> Result<()> {
+    match format {
+        Some(Value::Integer(FORMAT)) => Ok(()),
+        Some(other) => Err(Error::input(format!(
+            "its format is {other}, and this version of cyclesect reads format {FORMAT}"
+        ))),
+        None => Err(Error::input(format!(
+            "it must start with `format = {FORMAT}`"
+        ))),
+    }
+}
+
+/// Tables merge and corrections add up; any other value replaces the one below.
+fn overlay(below: &mut Table, above: Table) {
+    for (key, value) in above {
+        match (below.get_mut(&key), value) {
+            (Some(Value::Table(old)), Value::Table(new)) => overlay(old, new),
+            (Some(Value::Array(old)), Value::Array(new)) if key == "corrections" => old.extend(new),
+            (_, value) => drop(below.insert(key, value)),
+        }
+    }
+}

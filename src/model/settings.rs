@@ -1,0 +1,281 @@
+//! The settings of a model as its files write them.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::isa::Arch;
+use crate::{Error, Result};
+
+/// The most cycles that any one figure may be. It bounds the simulator's memory.
+pub(super) const MAX_CYCLES: u16 = 4000;
+const MAX_WIDTH: u16 = 64;
+const MAX_ENTRIES: u16 = 2048;
+const MAX_SCHEDULERS: u16 = 8;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Settings {
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+    #[serde(default)]
+    pub validation: String,
+    pub arch: ArchName,
+    pub pipes: Vec<String>,
+    #[serde(default)]
+    pub groups: BTreeMap<String, String>,
+    #[serde(default)]
+    pub describe: BTreeMap<String, String>,
+    pub core: Core,
+    #[serde(default)]
+    pub schedulers: Vec<Scheduler>,
+    #[serde(default)]
+    pub rename: Rename,
+    #[serde(default)]
+    pub front_end: FrontEnd,
+    pub memory: Memory,
+    #[serde(default)]
+    pub corrections: Vec<Correction>,
+    #[serde(default)]
+    pub table: String,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+pub(super) enum ArchName {
+    #[serde(rename = "x86-64")]
+    X86_64,
+    #[serde(rename = "riscv64")]
+    Riscv64,
+}
+
+impl From<ArchName> for Arch {
+    fn from(name: ArchName) -> Self {
+        match name {
+            ArchName::X86_64 => Self::X86_64,
+            ArchName::Riscv64 => Self::Riscv64,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Core {
+    #[serde(default)]
+    pub in_order: bool,
+    pub dispatch_width: u16,
+    pub retire_width: Option<u16>,
+    pub reorder_buffer: Option<u16>,
+    pub load_queue: Option<u16>,
+    pub store_queue: Option<u16>,
+    pub mispredict_penalty: u16,
+    #[serde(default)]
+    pub pipe_choice: PipeChoice,
+    /// Whether a store takes a dispatch slot beside that of the operation that feeds it.
+    #[serde(default)]
+    pub store_takes_slot: bool,
+}
+
+/// How a uop that several pipes can run gets one of them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PipeChoice {
+    /// At issue: whichever is free first.
+    #[default]
+    FirstFree,
+    /// At dispatch: the one for which the fewest uops wait.
+    LeastLoaded,
+    /// At dispatch: the two least loaded ones take turns, by the counts of the cycle before.
+    Alternating,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Scheduler {
+    pub pipes: String,
+    pub size: u16,
+}
+
+/// What the core does to instructions before they reach a scheduler.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Rename {
+    pub eliminates_zeroing: bool,
+    pub eliminates_nops: bool,
+    pub eliminates_moves: bool,
+    pub eliminates_byte_moves: bool,
+    pub eliminates_vector_moves: bool,
+    /// Whether pushes, pops, calls and returns move the stack pointer for free.
+    pub stack_engine: bool,
+    /// Whether an indexed address splits a load from its operation.
+    pub splits_indexed: bool,
+    pub fusion: FusionRule,
+    pub(super) fused_pipes: String,
+}
+
+/// Which operations fuse with the conditional branch after them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FusionRule {
+    #[default]
+    None,
+    /// Tests with any branch, arithmetic with branches on order, counts with signed ones.
+    ByCondition,
+    All,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct FrontEnd {
+    /// Slots that the uop cache delivers in a cycle.
+    pub fetch_slots: Option<u16>,
+    /// Bytes fetched in a cycle, on a core without a uop cache.
+    pub fetch_bytes: Option<u16>,
+    /// One cycle's fetch stays inside an aligned window of this many bytes.
+    pub window: Option<u16>,
+    /// Slots by which fetch can run ahead of dispatch.
+    pub queue: u16,
+    /// Whether a loop that fits the queue is replayed from it.
+    pub loop_buffer: bool,
+    /// Cycles from the fetch of a taken branch to that of its target.
+    pub taken_branch: u16,
+    /// How many taken branches the fastest predictor holds, and what one costs beyond them.
+    pub fast_branches: Option<u16>,
+    pub slow_taken_branch: u16,
+    pub decoders: Option<Decoders>,
+}
+
+/// The path of code that is not in the uop cache.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Decoders {
+    /// Instructions that the predecoder marks in a cycle, within an aligned 16 bytes.
+    pub predecode_width: u16,
+    pub length_changing_prefix: u16,
+    pub width: u16,
+    /// Whether the last decoder leaves an operation that may fuse to the next cycle.
+    #[serde(default)]
+    pub last_defers_fusible: bool,
+    /// Whether a jump that crosses or ends on a 32-byte boundary stays out of the uop cache.
+    #[serde(default)]
+    pub jump_erratum: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Memory {
+    #[serde(default)]
+    pub failed_forwarding: u16,
+    pub stores_per_line: Option<u8>,
+    #[serde(default)]
+    pub pointer_chase_bonus: u8,
+    #[serde(default)]
+    pub split_load_latency: u8,
+    #[serde(default)]
+    pub unindexed_pipes: String,
+    pub narrow: AccessSettings,
+    pub integer: AccessSettings,
+    pub vector: AccessSettings,
+    pub vector256: Option<AccessSettings>,
+    pub vector512: Option<AccessSettings>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct AccessSettings {
+    pub load_latency: u16,
+    pub load: String,
+    #[serde(default)]
+    pub store_address: String,
+    pub store: String,
+    pub forwarding: Option<u16>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Correction {
+    pub source: String,
+    pub forms: Vec<String>,
+    pub latency: Option<u16>,
+    pub uops: Option<u16>,
+    pub pipes: Option<String>,
+    pub false_dependence: Option<bool>,
+    pub separate_load: Option<bool>,
+}
+
+impl Settings {
+    /// Refuses figures with which the simulator would hang or outgrow memory.
+    pub fn check_ranges(&self) -> Result<()> {
+        let (core, front, memory) = (&self.core, &self.front_end, &self.memory);
+        let decoders = front.decoders.as_ref();
+        let schedulers = u16::try_from(self.schedulers.len()).unwrap_or(u16::MAX);
+        let widths = [
+            ("core.dispatch_width", Some(core.dispatch_width)),
+            ("core.retire_width", core.retire_width),
+            ("front_end.fetch_slots", front.fetch_slots),
+            ("front_end.fetch_bytes", front.fetch_bytes),
+            ("front_end.decoders.width", decoders.map(|it| it.width)),
+            (
+                "front_end.decoders.predecode_width",
+                decoders.map(|it| it.predecode_width),
+            ),
+            (
+                "memory.stores_per_line",
+                memory.stores_per_line.map(u16::from),
+            ),
+        ];
+        let sizes = [
+            ("core.reorder_buffer", core.reorder_buffer),
+            ("core.load_queue", core.load_queue),
+            ("core.store_queue", core.store_queue),
+            ("front_end.window", front.window),
+            ("front_end.fast_branches", front.fast_branches),
+        ];
+        let accesses = [&memory.narrow, &memory.integer, &memory.vector].into_iter();
+        for (name, value) in widths {
+            within(name, value, 1, MAX_WIDTH)?;
+        }
+        for (name, value) in sizes {
+            within(name, value, 1, MAX_ENTRIES)?;
+        }
+        within(
+            "the number of schedulers",
+            Some(schedulers),
+            0,
+            MAX_SCHEDULERS,
+        )?;
+        for scheduler in &self.schedulers {
+            within("a scheduler's size", Some(scheduler.size), 1, MAX_ENTRIES)?;
+        }
+        within(
+            "memory.failed_forwarding",
+            Some(memory.failed_forwarding),
+            0,
+            MAX_CYCLES,
+        )?;
+        for access in accesses.chain(&memory.vector256).chain(&memory.vector512) {
+            within("load_latency", Some(access.load_latency), 1, MAX_CYCLES)?;
+            within("forwarding", access.forwarding, 0, MAX_CYCLES)?;
+        }
+        for correction in &self.corrections {
+            within("a correction's latency", correction.latency, 0, MAX_CYCLES)?;
+            within("a correction's uops", correction.uops, 0, MAX_CYCLES)?;
+        }
+        Ok(())
+    }
+}
+
+fn within(name: &str, value: Option<u16>, least: u16, most: u16) -> Result<()> {
+    match value {
+        Some(value) if !(least..=most).contains(&value) => Err(Error::input(format!(
+            "{name} is {value}, and must be from {least} to {most}"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// A count of cycles or uops in a row of the table.
+pub(super) fn figure(text: &str) -> Result<u16> {
+    let value = text.parse().ok().filter(|value| *value <= MAX_CYCLES);
+    value.ok_or_else(|| Error::input(format!("`{text}` is not a number from 0 to {MAX_CYCLES}")))
+}

@@ -1,0 +1,181 @@
+//! The longest chain of dependences that runs from one iteration of a loop to the next.
+
+use super::op::Op;
+use super::pipeline::Forwarded;
+use crate::isa::Reg;
+
+/// Howard's iteration takes a handful of rounds; this only bounds the time on a freak graph.
+const MAX_ROUNDS: usize = 100;
+const TOLERANCE: f64 = 1e-6;
+
+/// A dependence of one instruction's result on another's.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Link {
+    pub from: usize,
+    pub to: usize,
+    pub cycles: f64,
+    pub iterations: f64,
+    pub memory: Option<Forwarded>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Chain {
+    /// Cycles an iteration.
+    pub cycles: f64,
+    /// In the order of execution.
+    pub links: Vec<Link>,
+}
+
+/// `forwarded` gives, for each instruction, the store on which its load depends.
+pub(super) fn longest(ops: &[Op], forwarded: &[Option<Forwarded>]) -> Chain {
+    slowest_cycle(ops.len(), &links(ops, forwarded))
+}
+
+/// All dependences, sorted by `to`. The first of each instruction is an empty one on itself, so
+/// that every path ends in a cycle.
+fn links(ops: &[Op], forwarded: &[Option<Forwarded>]) -> Vec<Link> {
+    let mut writer = [None; Reg::COUNT];
+    let note_writes = |writer: &mut [Option<usize>; Reg::COUNT], position: usize| {
+        ops[position]
+            .writes
+            .iter()
+            .for_each(|reg| writer[usize::from(reg.0)] = Some(position));
+    };
+    (0..ops.len()).for_each(|position| note_writes(&mut writer, position));
+    let mut links = Vec::with_capacity(3 * ops.len());
+    for (to, op) in ops.iter().enumerate() {
+        links.push(Link {
+            from: to,
+            to,
+            cycles: 0.0,
+            iterations: 1.0,
+            memory: None,
+        });
+        let mut depend = |reg: Reg, cycles: u16, bonus: u8| {
+            let Some(from) = writer[usize::from(reg.0)] else {
+                return;
+            };
+            let bonus = if ops[from].is_plain_load() { bonus } else { 0 };
+            let cycles = f64::from(cycles) - f64::from(ops[from].lead(reg)) - f64::from(bonus);
+            let iterations = if from >= to { 1.0 } else { 0.0 };
+            links.push(Link {
+                from,
+                to,
+                cycles,
+                iterations,
+                memory: None,
+            });
+        };
+        op.reads
+            .iter()
+            .for_each(|&reg| depend(reg, op.latency - op.late_read, 0));
+        if let Some(load) = &op.load {
+            let cycles = load.latency + op.latency;
+            load.address
+                .iter()
+                .for_each(|&reg| depend(reg, cycles, load.chase_bonus));
+        }
+        if let Some(memory) = forwarded[to] {
+            let (store, length) = (to as i64 - memory.distance as i64, ops.len() as i64);
+            links.push(Link {
+                from: store.rem_euclid(length) as usize,
+                to,
+                cycles: f64::from(memory.latency + op.latency),
+                iterations: -store.div_euclid(length) as f64,
+                memory: Some(memory),
+            });
+        }
+        note_writes(&mut writer, to);
+    }
+    links
+}
+
+/// What following the chosen links back from an instruction leads to.
+#[derive(Clone, Copy, Default)]
+struct Value {
+    /// Cycles an iteration of the cycle that is reached.
+    ratio: f64,
+    /// The length of the way there, less `ratio` for each iteration that it spans.
+    slack: f64,
+    /// An instruction on that cycle.
+    root: usize,
+}
+
+impl Value {
+    fn through(self, link: &Link) -> Self {
+        Self {
+            slack: self.slack + link.cycles - self.ratio * link.iterations,
+            ..self
+        }
+    }
+
+    fn beats(self, other: Self) -> bool {
+        self.ratio > other.ratio + TOLERANCE
+            || self.ratio > other.ratio - TOLERANCE && self.slack > other.slack + TOLERANCE
+    }
+}
+
+/// The cycle with the most cycles an iteration, by Howard's policy iteration.
+fn slowest_cycle(nodes: usize, links: &[Link]) -> Chain {
+    let by_node = || links.chunk_by(|a, b| a.to == b.to);
+    let mut chosen: Vec<&Link> = by_node().filter_map(|own| own.last()).collect();
+    let mut values = vec![Value::default(); nodes];
+    evaluate(&chosen, &mut values);
+    for _ in 0..MAX_ROUNDS {
+        let mut improved = false;
+        for link in links {
+            let offered = values[link.from].through(link);
+            if offered.beats(values[link.to]) {
+                (values[link.to], chosen[link.to], improved) = (offered, link, true);
+            }
+        }
+        if !improved {
+            break;
+        }
+        evaluate(&chosen, &mut values);
+    }
+    match values.iter().max_by(|a, b| a.ratio.total_cmp(&b.ratio)) {
+        Some(best) if best.ratio > TOLERANCE => {
+            let mut links: Vec<Link> = cycle(&chosen, best.root).copied().collect();
+            links.reverse();
+            Chain {
+                cycles: best.ratio,
+                links,
+            }
+        }
+        _ => Chain::default(),
+    }
+}
+
+/// The chosen links, backwards from `root` and round to it.
+fn cycle<'a>(chosen: &'a [&Link], root: usize) -> impl Iterator<Item = &'a Link> {
+    let next = move |link: &&Link| (link.from != root).then(|| chosen[link.from]);
+    std::iter::successors(Some(chosen[root]), next)
+}
+
+fn evaluate(chosen: &[&Link], values: &mut [Value]) {
+    let mut visited_from = vec![None; chosen.len()];
+    let mut path = Vec::new();
+    for start in 0..chosen.len() {
+        let mut node = start;
+        while visited_from[node].is_none() {
+            visited_from[node] = Some(start);
+            path.push(node);
+            node = chosen[node].from;
+        }
+        let mut root = None;
+        if visited_from[node] == Some(start) {
+            let sum = |(a, b): (f64, f64), link: &Link| (a + link.cycles, b + link.iterations);
+            let (cycles, iterations) = cycle(chosen, node).fold((0.0, 0.0), sum);
+            values[node] = Value {
+                ratio: cycles / iterations,
+                slack: 0.0,
+                root: node,
+            };
+            root = Some(node);
+        }
+        for node in path.drain(..).rev().filter(|node| Some(*node) != root) {
+            values[node] = values[chosen[node].from].through(chosen[node]);
+        }
+    }
+}

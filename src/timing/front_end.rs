@@ -1,0 +1,273 @@
+//! The cycle in which each instruction leaves the front end: from the loop buffer, the uop cache
+//! or the decoders.
+
+use super::Alignment;
+use super::op::Op;
+use super::stores::LINE;
+use crate::model::{self, Decoders, Model};
+
+/// Bytes that the predecoder looks at in a cycle.
+const PREDECODE_BYTES: u64 = 16;
+/// Predecoded instructions that can wait for the decoders, in cycles of decoding.
+const PREDECODE_LEAD: u64 = 6;
+/// Jumps that touch a multiple of this stay out of Skylake's uop cache.
+const ERRATUM_BYTES: u64 = 32;
+/// An instruction with more slots than this comes from microcode.
+const DECODER_SLOTS: u16 = 4;
+/// Cycles lost on the way to microcode and back.
+const MICROCODE_SWITCH: u64 = 2;
+/// A core without a limit still sees only this many slots in a cycle.
+const UNLIMITED: u16 = u16::MAX;
+
+/// What delivers instructions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Path {
+    Fetch,
+    LoopBuffer,
+    Decoders,
+}
+
+pub(super) struct FrontEnd<'m> {
+    settings: &'m model::FrontEnd,
+    placed: bool,
+    path: Path,
+    cycle: u64,
+    /// What has been delivered in this cycle, of `capacity`: slots or bytes, or decoded instructions.
+    used: u16,
+    capacity: u16,
+    /// Cycles by which it can run ahead of dispatch.
+    lead: u64,
+    window: u64,
+    predecoder: Predecoder,
+    /// The line that the jump erratum last kept out of the uop cache.
+    uncached_line: Option<u64>,
+    /// The start of the last instruction, or of the fused pair that it ends.
+    pair_start: u64,
+    /// The taken branch that may close a loop, with the slots and taken branches since.
+    loop_end: u64,
+    loop_slots: u32,
+    loop_branches: u32,
+    /// The taken branches in a turn of the last loop.
+    live_branches: u32,
+    after_taken: bool,
+}
+
+#[derive(Default)]
+struct Predecoder {
+    cycle: u64,
+    chunk: u64,
+    marked: u16,
+}
+
+impl<'m> FrontEnd<'m> {
+    pub fn new(model: &'m Model, alignment: Alignment) -> Self {
+        let settings = &model.front_end;
+        Self {
+            settings,
+            placed: alignment == Alignment::AsPlaced,
+            path: Path::Fetch,
+            cycle: 0,
+            used: 0,
+            capacity: settings
+                .fetch_slots
+                .or(settings.fetch_bytes)
+                .unwrap_or(UNLIMITED),
+            lead: (settings.queue / model.core.dispatch_width).into(),
+            window: 0,
+            predecoder: Predecoder::default(),
+            uncached_line: None,
+            pair_start: 0,
+            loop_end: 0,
+            loop_slots: 0,
+            loop_branches: 0,
+            live_branches: 0,
+            after_taken: true,
+        }
+    }
+
+    pub fn cycle(&self) -> u64 {
+        self.cycle
+    }
+
+    pub fn path(&self) -> Path {
+        self.path
+    }
+
+    /// Its place within the cycle, for telling whether a loop has come back to the same state.
+    pub fn phase(&self) -> u16 {
+        self.used
+    }
+
+    /// From now on, and until a taken branch, the code is not in the uop cache.
+    pub fn miss_cache(&mut self) {
+        if self.settings.decoders.is_some() {
+            self.path = Path::Decoders;
+        }
+    }
+
+    /// Delivers nothing before `cycle`.
+    #[inline]
+    pub fn hold_until(&mut self, cycle: u64) {
+        if cycle > self.cycle {
+            (self.cycle, self.used) = (cycle, 0);
+        }
+    }
+
+    /// The cycle in which `op`, lying at `address`, is delivered while dispatch is at `now`.
+    #[inline]
+    pub fn deliver(&mut self, op: &Op, address: u64, fused: bool, now: u64) -> u64 {
+        self.hold_until(now.saturating_sub(self.lead));
+        if !fused {
+            self.loop_slots = self.loop_slots.saturating_add(op.slots.into());
+        }
+        if self.placed {
+            self.follow_placement(op, address, fused);
+        }
+        match (self.path, &self.settings.decoders) {
+            (Path::Decoders, Some(decoders)) => self.decode(decoders, op, address, fused),
+            (Path::LoopBuffer, _) => {}
+            _ if fused => {}
+            _ => self.fetch(op),
+        }
+        self.cycle
+    }
+
+    /// Notes that the instruction just delivered was a taken branch.
+    #[inline]
+    pub fn take_branch(&mut self, address: u64) {
+        let settings = self.settings;
+        let was_buffered = self.path == Path::LoopBuffer;
+        self.follow_loop(address);
+        let is_slow = settings
+            .fast_branches
+            .is_some_and(|fast| self.live_branches > fast.into());
+        let cycles = match () {
+            () if is_slow => settings.slow_taken_branch,
+            () if was_buffered => settings.taken_branch.min(1),
+            () => settings.taken_branch,
+        };
+        self.hold_until(self.cycle + u64::from(cycles));
+        self.after_taken = true;
+    }
+
+    /// Finds loops as a core does: by a taken branch that comes round again.
+    fn follow_loop(&mut self, address: u64) {
+        const LONGEST_TURN: u32 = 256;
+        let fits = self.loop_slots <= self.settings.queue.into();
+        self.loop_branches += 1;
+        if address == self.loop_end {
+            let buffered = self.settings.loop_buffer && fits && self.uncached_line.is_none();
+            if self.path != Path::Decoders {
+                self.path = if buffered {
+                    Path::LoopBuffer
+                } else {
+                    Path::Fetch
+                };
+            }
+            self.live_branches = self.loop_branches;
+        } else if !fits && self.path == Path::LoopBuffer {
+            self.path = Path::Fetch;
+        }
+        // Watching a branch for twice as long each time finds a turn of any length.
+        let patience = (2 * self.live_branches).clamp(2, LONGEST_TURN);
+        if address == self.loop_end || self.loop_branches >= patience {
+            self.live_branches = self.live_branches.max(self.loop_branches.min(patience));
+            (self.loop_end, self.loop_slots, self.loop_branches) = (address, 0, 0);
+        }
+    }
+
+    #[inline]
+    fn fetch(&mut self, op: &Op) {
+        let cost = match self.settings.fetch_slots {
+            Some(_) => op.decoded_slots,
+            None => op.length.into(),
+        };
+        self.used = self.used.saturating_add(cost);
+        while self.used > self.capacity {
+            self.used -= self.capacity;
+            self.cycle += 1;
+        }
+    }
+
+    /// Ends a cycle's fetch at a window's edge, and applies the jump erratum.
+    fn follow_placement(&mut self, op: &Op, address: u64, fused: bool) {
+        let end = address.wrapping_add(op.length.into());
+        if self
+            .settings
+            .decoders
+            .is_some_and(|decoders| decoders.jump_erratum)
+        {
+            let start = if fused { self.pair_start } else { address };
+            if op.is_jump && start / ERRATUM_BYTES != end / ERRATUM_BYTES {
+                self.uncached_line = Some(start / LINE);
+            }
+            if self.uncached_line == Some(address / LINE) {
+                self.path = Path::Decoders;
+            } else if self.after_taken && self.path == Path::Decoders {
+                self.path = Path::Fetch;
+            }
+        }
+        if let (Some(bytes), Path::Fetch) = (self.settings.window, self.path) {
+            let window = end.wrapping_sub(1) / u64::from(bytes);
+            if window != self.window && !self.after_taken {
+                self.hold_until(self.cycle + 1);
+            }
+            self.window = window;
+        }
+        if self.after_taken {
+            self.predecoder.chunk = (address / PREDECODE_BYTES).wrapping_sub(1);
+        }
+        self.pair_start = address;
+        self.after_taken = false;
+    }
+
+    /// Only the first decoder takes an instruction of several slots.
+    fn decode(&mut self, decoders: &Decoders, op: &Op, address: u64, fused: bool) {
+        self.predecoder.cycle = self
+            .predecoder
+            .cycle
+            .max(self.cycle.saturating_sub(PREDECODE_LEAD));
+        let marked = self.predecoder.mark(decoders, op, address);
+        self.hold_until(marked);
+        if fused {
+            return;
+        }
+        let is_deferred = decoders.last_defers_fusible && op.fuses_with != 0;
+        let is_full = self.used + u16::from(is_deferred) >= decoders.width;
+        if self.used > 0 && (is_full || op.decoded_slots > 1) {
+            self.hold_until(self.cycle + 1);
+        }
+        self.used += 1;
+        if op.decoded_slots > DECODER_SLOTS {
+            let cycles = u64::from(op.decoded_slots.div_ceil(DECODER_SLOTS));
+            self.hold_until(self.cycle + cycles + MICROCODE_SWITCH - 1);
+            self.used = decoders.width;
+        } else if op.decoded_slots > 2 {
+            self.used += op.decoded_slots - 2;
+        }
+    }
+}
+
+impl Predecoder {
+    /// The cycle in which it finds the end of `op`.
+    fn mark(&mut self, decoders: &Decoders, op: &Op, address: u64) -> u64 {
+        let chunk = address.wrapping_add(u64::from(op.length) - 1) / PREDECODE_BYTES;
+        let opcode_chunk = address.wrapping_add(op.traits.prefix_bytes.into()) / PREDECODE_BYTES;
+        let is_full = self.marked == decoders.predecode_width;
+        if chunk != self.chunk {
+            // An opcode that is left over in a chunk needs a place in that chunk's cycles too.
+            let left_over = is_full && opcode_chunk == self.chunk;
+            let chunks = chunk.wrapping_sub(self.chunk).min(2);
+            self.cycle += chunks + u64::from(left_over);
+            (self.chunk, self.marked) = (chunk, 0);
+        } else if is_full {
+            self.cycle += 1;
+            self.marked = 0;
+        }
+        self.marked += 1;
+        if op.traits.length_changing_prefix {
+            self.cycle += u64::from(decoders.length_changing_prefix);
+        }
+        self.cycle
+    }
+}

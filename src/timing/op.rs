@@ -1,0 +1,235 @@
+//! An instruction bound to a model.
+
+use smallvec::SmallVec;
+
+use crate::isa::{Access, Control, Fusion, Idiom, Instruction, Reg, Traits};
+use crate::model::{AccessTiming, FusionRule, Model, PipeSet, Timing, Uop, Uops};
+
+/// Displacements below this let a core start a pointer chase's load early.
+const SMALL_OFFSET: i64 = 2048;
+
+type Regs = SmallVec<[Reg; 8]>;
+
+/// An instruction bound to a model: prepared once, run many times.
+#[derive(Debug, Clone)]
+pub struct Op {
+    pub(super) address: u64,
+    pub(super) length: u8,
+    pub(super) traits: Traits,
+    pub(super) is_jump: bool,
+    /// Slots in dispatch and in the reorder buffer.
+    pub(super) slots: u16,
+    /// Slots in the decoders and the uop cache, before an indexed address splits any.
+    pub(super) decoded_slots: u16,
+    /// A bit for each scheduler in which it needs room.
+    pub(super) schedulers: u8,
+    /// As the first of a fused pair, a bit for each kind of branch that it fuses with.
+    pub(super) fuses_with: u8,
+    /// As a branch, the bit of its kind.
+    pub(super) branch_kind: u8,
+    pub(super) reads: Regs,
+    pub(super) writes: Regs,
+    pub(super) latency: u16,
+    pub(super) late_read: u16,
+    pub(super) uops: Uops,
+    pub(super) load: Option<Load>,
+    pub(super) store: Option<Store>,
+    guessed: bool,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Load {
+    pub address: Regs,
+    pub bytes: u16,
+    pub latency: u16,
+    /// What it saves if its base is a loaded pointer.
+    pub chase_bonus: u8,
+    pub forwarding: u16,
+    pub uops: Uops,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Store {
+    pub address: Regs,
+    pub bytes: u16,
+    pub forwarding: u16,
+    pub address_uops: Uops,
+    pub uops: Uops,
+}
+
+impl Op {
+    pub fn new(model: &Model, instruction: &Instruction) -> Self {
+        let traits = instruction.traits;
+        let eliminated = traits
+            .idiom
+            .is_some_and(|idiom| is_eliminated(model, idiom));
+        let (free, guess) = (
+            Timing::default(),
+            Timing {
+                latency: 1,
+                uops: 1,
+                ..Timing::default()
+            },
+        );
+        let listed = if eliminated {
+            Some(&free)
+        } else {
+            model.timing(&instruction.form())
+        };
+        let timing = listed.unwrap_or(&guess);
+        let (decoded_slots, slots) = slots(model, instruction, timing);
+        let mut op = Self {
+            address: instruction.address,
+            length: instruction.length,
+            traits,
+            is_jump: instruction.control != Control::Next,
+            slots,
+            decoded_slots,
+            schedulers: 0,
+            fuses_with: 0,
+            branch_kind: 0,
+            reads: Regs::from_slice(&instruction.reads),
+            writes: Regs::from_slice(&instruction.writes),
+            latency: timing.latency,
+            late_read: timing.late_read.min(timing.latency),
+            uops: Uops::from_slice(&timing.pipes),
+            load: instruction.load.map(|access| load(model, &traits, access)),
+            store: instruction
+                .store
+                .map(|access| store(model, &traits, access)),
+            guessed: listed.is_none(),
+        };
+        if timing.false_dependence {
+            op.reads.extend(op.writes.first().copied());
+        }
+        if let (Some((pointer, _)), true) = (traits.stack_step, model.rename.stack_engine) {
+            op.reads.retain(|reg| *reg != pointer);
+            op.writes.retain(|reg| *reg != pointer);
+        }
+        op.set_fusion(model.rename.fusion);
+        op.set_schedulers(model);
+        op
+    }
+
+    /// Whether the model lacks the instruction, so that its price is a guess to be reported.
+    pub fn is_guessed(&self) -> bool {
+        self.guessed
+    }
+
+    /// Whether it and the branch right after it become one uop.
+    pub(super) fn fuses(&self, next: &Self) -> bool {
+        self.fuses_with & next.branch_kind != 0
+    }
+
+    /// Whether it only moves a value from memory to a register.
+    pub(super) fn is_plain_load(&self) -> bool {
+        self.load.is_some() && self.uops.is_empty()
+    }
+
+    /// The uops of its load, its operation and its store.
+    pub(super) fn all_uops(&self) -> impl Iterator<Item = &Uop> {
+        let load = self.load.iter().flat_map(|load| &load.uops);
+        let store = (self.store.iter()).flat_map(|it| it.address_uops.iter().chain(&it.uops));
+        load.chain(&self.uops).chain(store)
+    }
+
+    /// The cycles by which `reg` is ready before the instruction's last result.
+    pub(super) fn lead(&self, reg: Reg) -> u16 {
+        let early = self.traits.high_half.is_some_and(|high| high != reg);
+        u16::from(early && self.latency > 1)
+    }
+
+    fn set_fusion(&mut self, rule: FusionRule) {
+        const SIGNED: u8 = 1;
+        const UNSIGNED: u8 = 2;
+        const OTHER: u8 = 4;
+        match (self.traits.fusion, rule) {
+            (None, _) | (_, FusionRule::None) => {}
+            (Some(Fusion::SignedBranch), _) => self.branch_kind = SIGNED,
+            (Some(Fusion::UnsignedBranch), _) => self.branch_kind = UNSIGNED,
+            (Some(Fusion::OtherBranch), _) => self.branch_kind = OTHER,
+            _ if self.uops.len() != 1 || self.uops[0].cycles != 1 => {}
+            (Some(Fusion::Test), _) | (_, FusionRule::All) => {
+                self.fuses_with = SIGNED | UNSIGNED | OTHER;
+            }
+            (Some(Fusion::Arithmetic), _) => self.fuses_with = SIGNED | UNSIGNED,
+            (Some(Fusion::Count), _) => self.fuses_with = SIGNED,
+            (Some(Fusion::Logic), _) => {}
+        }
+    }
+
+    fn set_schedulers(&mut self, model: &Model) {
+        let pipes = (self.all_uops()).fold(PipeSet::default(), |set, uop| set.union(uop.pipes));
+        for (position, scheduler) in model.schedulers.iter().enumerate() {
+            self.schedulers |= u8::from(scheduler.pipes.overlaps(pipes)) << position;
+        }
+    }
+}
+
+fn is_eliminated(model: &Model, idiom: Idiom) -> bool {
+    let rename = &model.rename;
+    match idiom {
+        Idiom::Zero => rename.eliminates_zeroing,
+        Idiom::Move => rename.eliminates_moves,
+        Idiom::ByteMove => rename.eliminates_byte_moves,
+        Idiom::VectorMove => rename.eliminates_vector_moves,
+        Idiom::Nop => rename.eliminates_nops,
+    }
+}
+
+/// The slots that an instruction takes when decoded, and when dispatched.
+fn slots(model: &Model, instruction: &Instruction, timing: &Timing) -> (u16, u16) {
+    let (traits, stores) = (&instruction.traits, instruction.store.is_some());
+    let operated_load = instruction.load.filter(|_| timing.uops > 0);
+    let splits = model.rename.splits_indexed;
+    let is_apart = timing.separate_load || splits && traits.immediate_and_relative;
+    let decoded = timing.uops
+        + u16::from(stores && model.core.store_takes_slot)
+        + u16::from(is_apart && (operated_load.is_some() || stores));
+    let is_indexed = operated_load.is_some_and(|access| access.index.is_some());
+    let is_split = splits && is_indexed && !is_apart && (stores || !traits.destructive);
+    (decoded.max(1), decoded.max(1) + u16::from(is_split))
+}
+
+fn address_registers(access: Access) -> Regs {
+    access.base.into_iter().chain(access.index).collect()
+}
+
+fn access_timing<'m>(model: &'m Model, traits: &Traits, access: Access) -> &'m AccessTiming {
+    model.memory.access(traits.vector, access.bytes)
+}
+
+fn load(model: &Model, traits: &Traits, access: Access) -> Load {
+    let timing = access_timing(model, traits, access);
+    let is_simple = access.base.is_some()
+        && access.index.is_none()
+        && (0..SMALL_OFFSET).contains(&access.displacement);
+    Load {
+        address: address_registers(access),
+        bytes: access.bytes.max(1),
+        latency: timing.load_latency,
+        chase_bonus: if is_simple && !traits.vector {
+            model.memory.pointer_chase_bonus
+        } else {
+            0
+        },
+        forwarding: timing.forwarding,
+        uops: Uops::from_slice(&timing.load),
+    }
+}
+
+fn store(model: &Model, traits: &Traits, access: Access) -> Store {
+    let timing = access_timing(model, traits, access);
+    let mut address_uops = Uops::from_slice(&timing.store_address);
+    for uop in address_uops.iter_mut().filter(|_| access.index.is_some()) {
+        let able = uop.pipes.without(model.memory.unindexed_pipes);
+        uop.pipes = if able.is_empty() { uop.pipes } else { able };
+    }
+    Store {
+        address: address_registers(access),
+        bytes: access.bytes.max(1),
+        forwarding: timing.forwarding,
+        address_uops,
+        uops: Uops::from_slice(&timing.store),
+    }
+}

@@ -1,0 +1,421 @@
+//! The pipeline simulator.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
+
+use super::front_end::FrontEnd;
+use super::op::{Load, Op, Store};
+use super::reservations::{Booking, Reservations};
+use super::stores::{Entry, Span, StoreQueue};
+use super::{Alignment, Execution, Stamps};
+use crate::isa::Reg;
+use crate::model::{Model, Uop};
+
+/// Entries of a buffer whose size the model does not give.
+const DEFAULT_ENTRIES: u16 = 512;
+
+/// A core that starts empty and is given executed instructions in program order.
+pub struct Pipeline<'m> {
+    model: &'m Model,
+    front_end: FrontEnd<'m>,
+    pipes: Reservations,
+    /// Dispatch slots that are taken in this cycle.
+    slots: u16,
+    /// The cycle from which each register can be read.
+    ready: [u64; Reg::COUNT],
+    /// Whether each register came straight from a load.
+    loaded: [bool; Reg::COUNT],
+    reorder_buffer: Buffer,
+    load_queue: Buffer,
+    stores: StoreQueue,
+    retired: u64,
+    /// Retirement slots that are taken in the cycle `retired`.
+    retired_slots: u16,
+    retire_width: u16,
+    executed: u64,
+    fusible: Fusible,
+    forwarded: Option<Forwarded>,
+}
+
+/// The last instruction, as far as a branch needs it to fuse with it.
+#[derive(Default)]
+struct Fusible {
+    /// [`Op::fuses_with`]; the rest is stale where this is 0.
+    kinds: u8,
+    booking: Booking,
+    ready: u64,
+    writes: SmallVec<[Reg; 8]>,
+}
+
+/// A load's dependence on a store.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Forwarded {
+    /// How many instructions before the load the store ran.
+    pub distance: u64,
+    pub latency: u16,
+    pub failed: bool,
+}
+
+/// A queue whose entries are freed in order: a ring of the cycles in which they are.
+struct Buffer {
+    freed: Vec<u64>,
+    oldest: usize,
+}
+
+impl Buffer {
+    fn new(size: Option<u16>) -> Self {
+        Self {
+            freed: vec![0; size.unwrap_or(DEFAULT_ENTRIES).into()],
+            oldest: 0,
+        }
+    }
+
+    fn free_at(&self) -> u64 {
+        self.freed[self.oldest]
+    }
+
+    fn push(&mut self, freed: u64) {
+        self.freed[self.oldest] = freed;
+        self.oldest = if self.oldest + 1 == self.freed.len() {
+            0
+        } else {
+            self.oldest + 1
+        };
+    }
+}
+
+impl<'m> Pipeline<'m> {
+    pub fn new(model: &'m Model, alignment: Alignment) -> Self {
+        Self {
+            model,
+            front_end: FrontEnd::new(model, alignment),
+            pipes: Reservations::new(model),
+            slots: 0,
+            ready: [0; Reg::COUNT],
+            loaded: [false; Reg::COUNT],
+            reorder_buffer: Buffer::new(model.core.reorder_buffer),
+            load_queue: Buffer::new(model.core.load_queue),
+            stores: StoreQueue::new(model),
+            retired: 0,
+            retired_slots: 0,
+            retire_width: model.core.retire_width.unwrap_or(DEFAULT_ENTRIES),
+            executed: 0,
+            fusible: Fusible::default(),
+            forwarded: None,
+        }
+    }
+
+    pub fn run(&mut self, op: &Op, execution: Execution) -> Stamps {
+        let fused = std::mem::take(&mut self.fusible.kinds) & op.branch_kind != 0;
+        let delivered = self
+            .front_end
+            .deliver(op, op.address, fused, self.pipes.now());
+        self.forwarded = None;
+        let stamps = if fused {
+            self.run_fused()
+        } else {
+            self.dispatch(op, delivered);
+            self.execute(op, execution)
+        };
+        if execution.taken {
+            self.front_end.take_branch(op.address);
+        }
+        if execution.mispredicted {
+            let penalty = u64::from(self.model.mispredict_penalty);
+            self.front_end.hold_until(stamps.issued + penalty);
+        }
+        self.executed += 1;
+        stamps
+    }
+
+    /// Spends `cycles` on code that is not seen, once all earlier instructions have retired.
+    pub fn stall(&mut self, cycles: u64) {
+        self.retired += cycles;
+        self.executed += 1;
+        self.fusible.kinds = 0;
+        self.wait_until(self.retired);
+    }
+
+    /// Cycles from the start to the last retirement so far.
+    pub fn cycles(&self) -> u64 {
+        if self.executed == 0 {
+            0
+        } else {
+            self.retired + 1
+        }
+    }
+
+    /// The cycle by which all work so far is done, the writing of stores included.
+    pub(super) fn finished(&self) -> u64 {
+        self.retired.max(self.stores.last_written())
+    }
+
+    /// The store on which the last instruction's load depended.
+    pub(super) fn forwarded(&self) -> Option<Forwarded> {
+        self.forwarded
+    }
+
+    /// A hash of how full the core is. A loop that meets the same one again is steady.
+    pub(super) fn fingerprint(&self) -> u64 {
+        let now = self.pipes.now();
+        let mut hasher = FxBuildHasher.build_hasher();
+        (
+            self.retired - now,
+            self.finished() - now,
+            self.slots,
+            self.retired_slots,
+        )
+            .hash(&mut hasher);
+        (
+            now.wrapping_sub(self.front_end.cycle()),
+            self.front_end.phase(),
+        )
+            .hash(&mut hasher);
+        self.pipes.waiting()[..self.model.pipes.len()].hash(&mut hasher);
+        hasher.finish()
+    }
+
+    #[inline]
+    fn wait_until(&mut self, cycle: u64) {
+        if cycle > self.pipes.now() {
+            self.pipes.advance(cycle);
+            self.slots = 0;
+        }
+    }
+
+    /// Waits for a slot and for room in every buffer that `op` needs.
+    #[inline]
+    fn dispatch(&mut self, op: &Op, delivered: u64) {
+        let width = self.model.core.dispatch_width;
+        while self.slots >= width {
+            self.slots -= width;
+            self.pipes.advance(self.pipes.now() + 1);
+        }
+        let mut cycle = delivered.max(self.reorder_buffer.free_at());
+        if op.load.is_some() {
+            cycle = cycle.max(self.load_queue.free_at());
+        }
+        if op.store.is_some() {
+            cycle = cycle.max(self.stores.free_at());
+        }
+        self.wait_until(cycle);
+        while self.pipes.is_full(op.schedulers) {
+            self.wait_until(self.pipes.now() + 1);
+        }
+        if self.model.core.in_order {
+            self.wait_to_issue(op);
+        }
+    }
+
+    /// An in-order core holds an instruction, and all behind it, until it can issue.
+    fn wait_to_issue(&mut self, op: &Op) {
+        let mut cycle = self
+            .latest(&op.reads, 0)
+            .saturating_sub(op.late_read.into());
+        let loaded = op.load.iter().map(|load| &load.address);
+        for address in loaded.chain(op.store.iter().map(|store| &store.address)) {
+            cycle = self.latest(address, cycle);
+        }
+        cycle = cycle.max(self.pipes.now() + 1);
+        for uop in op.all_uops() {
+            cycle = self.pipes.next_free(uop.pipes, cycle);
+        }
+        self.wait_until(cycle - 1);
+    }
+
+    #[inline]
+    fn execute(&mut self, op: &Op, execution: Execution) -> Stamps {
+        let dispatched = self.pipes.now();
+        let operands = self
+            .latest(&op.reads, 0)
+            .saturating_sub(op.late_read.into());
+        let (mut first, mut ready) = (None, operands);
+        if let Some(load) = &op.load {
+            let (stamps, loaded) = self.load(load, execution.load);
+            (first, ready) = (Some(stamps), ready.max(loaded));
+        }
+        // What has no uop passes its operand on without waiting for a scheduler.
+        ready = ready.max(dispatched + u64::from(!op.uops.is_empty()));
+        let issued = self.operate(op, ready);
+        let result = issued + u64::from(op.latency);
+        let mut completed = result;
+        if let Some(store) = &op.store {
+            let (store_ready, store_issued) = self.issue_store(store, result);
+            first = first.or(op.uops.is_empty().then_some((store_ready, store_issued)));
+            completed = store_issued + 1;
+        }
+        let is_loaded = op.is_plain_load();
+        for &reg in &op.writes {
+            self.ready[index(reg)] = result - u64::from(op.lead(reg));
+            self.loaded[index(reg)] = is_loaded;
+        }
+        self.slots += op.slots;
+        let retired = self.retire(op, completed.max(dispatched + 1));
+        if let Some(store) = &op.store {
+            self.queue_store(store, execution.store, result, retired);
+        }
+        let (ready, issued) = first.unwrap_or((ready, issued));
+        Stamps {
+            dispatched,
+            ready,
+            issued,
+            completed,
+            retired,
+        }
+    }
+
+    #[inline]
+    fn latest(&self, regs: &[Reg], floor: u64) -> u64 {
+        regs.iter()
+            .fold(floor, |cycle, &reg| cycle.max(self.ready[index(reg)]))
+    }
+
+    /// Books uops, and returns the cycle of the last.
+    #[inline]
+    fn book_all(&mut self, uops: &[Uop], ready: u64) -> u64 {
+        let slot = self.slots;
+        (uops.iter()).fold(ready, |last, &uop| {
+            last.max(self.pipes.book(uop, ready, slot).cycle)
+        })
+    }
+
+    /// The cycles in which a load is ready and issues, and that of its result.
+    #[inline]
+    fn load(&mut self, load: &Load, address: Option<u64>) -> ((u64, u64), u64) {
+        let now = self.pipes.now();
+        let ready = self.latest(&load.address, now + 1);
+        let issued = self.book_all(&load.uops, ready);
+        let mut result = issued + u64::from(load.latency);
+        if load.chase_bonus > 0 && load.address.iter().all(|&base| self.loaded[index(base)]) {
+            result -= u64::from(load.chase_bonus).min(u64::from(load.latency) - 1);
+        }
+        let Some(address) = address else {
+            return ((ready, issued), result);
+        };
+        let span = Span {
+            address,
+            bytes: load.bytes,
+        };
+        if span.splits_line() {
+            let again = self.book_all(&load.uops, issued);
+            result =
+                again + u64::from(load.latency) + u64::from(self.model.memory.split_load_latency);
+        }
+        if let Some(store) = self.stores.find(span, now) {
+            let failed = !store.span.contains(span);
+            let mut latency = load.forwarding.max(store.forwarding);
+            if failed {
+                latency = latency.max(self.model.memory.failed_forwarding);
+            }
+            result = result.max(store.data_ready + u64::from(latency));
+            let distance = self.executed - store.instruction;
+            self.forwarded = Some(Forwarded {
+                distance,
+                latency,
+                failed,
+            });
+        }
+        ((ready, issued), result)
+    }
+
+    /// Books the operation's uops, and returns the cycle from which its latency counts.
+    #[inline]
+    fn operate(&mut self, op: &Op, ready: u64) -> u64 {
+        if let [uop] = op.uops[..] {
+            let booking = self.pipes.book(uop, ready, self.slots);
+            if op.fuses_with != 0 {
+                let fusible = &mut self.fusible;
+                (fusible.kinds, fusible.booking, fusible.ready) = (op.fuses_with, booking, ready);
+                fusible.writes.clear();
+                fusible.writes.extend_from_slice(&op.writes);
+            }
+            return booking.cycle;
+        }
+        // The latency already counts the cycles that its uops spend behind one another.
+        let mut issued = ready;
+        for (position, &uop) in (0..).zip(&op.uops) {
+            let booking = self
+                .pipes
+                .book(uop, ready, self.slots.wrapping_add(position));
+            let behind = if uop.cycles > 1 {
+                0
+            } else {
+                position.min(op.latency.saturating_sub(1))
+            };
+            issued = issued.max(booking.cycle.saturating_sub(behind.into()));
+        }
+        issued
+    }
+
+    /// Moves the last instruction's uop to a pipe that can also run the branch.
+    fn run_fused(&mut self) -> Stamps {
+        let ready = self.fusible.ready;
+        self.pipes.cancel(self.fusible.booking);
+        let uop = Uop {
+            pipes: self.model.fused_pipes,
+            cycles: 1,
+        };
+        let issued = self.pipes.book(uop, ready, self.slots - 1).cycle;
+        let completed = issued + 1;
+        for &reg in &self.fusible.writes {
+            self.ready[index(reg)] = completed;
+        }
+        if completed >= self.retired {
+            (self.retired, self.retired_slots) = (completed + 1, 1);
+        }
+        Stamps {
+            dispatched: self.pipes.now(),
+            ready,
+            issued,
+            completed,
+            retired: self.retired,
+        }
+    }
+
+    /// The cycles in which a store has all that it needs, and issues.
+    fn issue_store(&mut self, store: &Store, data: u64) -> (u64, u64) {
+        let address = self.latest(&store.address, self.pipes.now() + 1);
+        let address_issued = self.book_all(&store.address_uops, address);
+        let ready = address.max(data);
+        (ready, self.book_all(&store.uops, ready).max(address_issued))
+    }
+
+    fn queue_store(&mut self, store: &Store, address: Option<u64>, data_ready: u64, retired: u64) {
+        let span = address.map(|address| Span {
+            address,
+            bytes: store.bytes,
+        });
+        let entry = Entry {
+            span: span.unwrap_or_default(),
+            instruction: self.executed,
+            data_ready,
+            forwarding: store.forwarding,
+            written: retired,
+        };
+        self.stores.push(entry, self.pipes.now());
+    }
+
+    #[inline]
+    fn retire(&mut self, op: &Op, completed: u64) -> u64 {
+        if completed >= self.retired {
+            (self.retired, self.retired_slots) = (completed + 1, 0);
+        }
+        for _ in 0..op.slots {
+            if self.retired_slots == self.retire_width {
+                (self.retired, self.retired_slots) = (self.retired + 1, 0);
+            }
+            self.retired_slots += 1;
+            self.reorder_buffer.push(self.retired);
+        }
+        if op.load.is_some() {
+            self.load_queue.push(self.retired);
+        }
+        self.retired
+    }
+}
+
+fn index(reg: Reg) -> usize {
+    usize::from(reg.0) % Reg::COUNT
+}

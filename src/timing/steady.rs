@@ -1,0 +1,237 @@
+//! A loop in its steady state: its simulated cycles, and the bounds below them.
+
+use super::chains::{self, Chain};
+use super::front_end::{FrontEnd, Path};
+use super::op::Op;
+use super::pipeline::{Forwarded, Pipeline};
+use super::pressure::Demand;
+use super::stores::{LINE, Span};
+use super::{Alignment, Execution, LoopStep, Strided};
+use crate::model::{Model, Uop};
+
+/// A loop that finds no period is simulated for this many instructions, and at least
+/// [`MIN_ITERATIONS`].
+const BUDGET: usize = 2000;
+const MIN_ITERATIONS: usize = 6;
+/// The state is compared after runs of about this many instructions.
+const STRETCH: usize = 48;
+
+pub(super) struct Loop<'a> {
+    pub model: &'a Model,
+    pub steps: &'a [LoopStep<'a>],
+    pub ops: Vec<Op>,
+    /// Whether each instruction is a branch that is fused with the one before it.
+    pub fused: Vec<bool>,
+    pub simulated: f64,
+    pub chain: Chain,
+    pub demand: Demand,
+}
+
+/// The front end's pace when nothing else holds it up.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Delivery {
+    pub cycles: f64,
+    pub path: Path,
+}
+
+impl<'a> Loop<'a> {
+    pub fn new(model: &'a Model, steps: &'a [LoopStep<'a>]) -> Self {
+        let ops: Vec<Op> = steps
+            .iter()
+            .map(|step| Op::new(model, step.instruction))
+            .collect();
+        let fused = (0..ops.len())
+            .map(|at| at > 0 && ops[at - 1].fuses(&ops[at]))
+            .collect();
+        let (simulated, forwarded) = simulate(model, steps, &ops);
+        let chain = chains::longest(&ops, &forwarded);
+        let demand = Demand::default();
+        let mut this = Self {
+            model,
+            steps,
+            ops,
+            fused,
+            simulated,
+            chain,
+            demand,
+        };
+        let mut demand = Demand::default();
+        (0..steps.len()).for_each(|position| this.add_demand(position, &mut demand));
+        this.demand = demand;
+        this
+    }
+
+    /// Adds the work that one instruction gives the pipes in an iteration.
+    pub fn add_demand(&self, position: usize, demand: &mut Demand) {
+        let op = &self.ops[position];
+        if self.fused[position] {
+            return demand.add(
+                &Uop {
+                    pipes: self.model.fused_pipes,
+                    cycles: 1,
+                },
+                1.0,
+            );
+        }
+        if self.fused.get(position + 1) != Some(&true) {
+            op.uops.iter().for_each(|uop| demand.add(uop, 1.0));
+        }
+        if let Some(load) = &op.load {
+            let splits = self.steps[position]
+                .load
+                .map_or(0.0, |at| split_share(at, load.bytes));
+            load.uops
+                .iter()
+                .for_each(|uop| demand.add(uop, 1.0 + splits));
+        }
+        if let Some(store) = &op.store {
+            store
+                .address_uops
+                .iter()
+                .chain(&store.uops)
+                .for_each(|uop| demand.add(uop, 1.0));
+        }
+    }
+
+    /// The dispatch slots of one instruction.
+    pub fn slots(&self, position: usize) -> u32 {
+        if self.fused[position] {
+            0
+        } else {
+            self.ops[position].slots.into()
+        }
+    }
+
+    pub fn total_slots(&self) -> u32 {
+        (0..self.ops.len())
+            .map(|position| self.slots(position))
+            .sum()
+    }
+
+    /// Whether it is straight-line code that is repeated, and no loop.
+    pub fn is_unrolled(&self) -> bool {
+        self.steps.iter().all(|step| !step.taken)
+    }
+
+    pub fn delivery(&self, alignment: Alignment) -> Delivery {
+        let mut front_end = FrontEnd::new(self.model, alignment);
+        let bytes: u64 = self.ops.iter().map(|op| u64::from(op.length)).sum();
+        // Copies of straight-line code come back to the same place in a line after this many.
+        let copies = LINE >> bytes.trailing_zeros().min(LINE.ilog2());
+        let (warm_up, measured, shift) = match (self.is_unrolled(), alignment) {
+            (true, Alignment::AsPlaced) if self.model.front_end.decoders.is_some() => {
+                front_end.miss_cache();
+                (
+                    2,
+                    copies
+                        .max(4)
+                        .min(BUDGET as u64 / self.ops.len().max(1) as u64 + 2),
+                    bytes,
+                )
+            }
+            (true, _) => {
+                return Delivery {
+                    cycles: self.unrolled_fetch(bytes),
+                    path: Path::Fetch,
+                };
+            }
+            (false, _) => (3 + u64::from(self.taken_branches().ilog2()), 1, 0),
+        };
+        let (mut start, mut path) = (0, Path::Fetch);
+        for iteration in 0..warm_up + measured {
+            if iteration == warm_up {
+                (start, path) = (front_end.cycle(), front_end.path());
+            }
+            for ((op, step), &fused) in self.ops.iter().zip(self.steps).zip(&self.fused) {
+                front_end.deliver(op, op.address.wrapping_add(iteration * shift), fused, 0);
+                if step.taken {
+                    front_end.take_branch(op.address);
+                }
+            }
+        }
+        Delivery {
+            cycles: (front_end.cycle() - start) as f64 / measured as f64,
+            path,
+        }
+    }
+
+    pub fn taken_branches(&self) -> usize {
+        self.steps.iter().filter(|step| step.taken).count()
+    }
+
+    fn unrolled_fetch(&self, bytes: u64) -> f64 {
+        let unfused = self
+            .ops
+            .iter()
+            .zip(&self.fused)
+            .filter(|(_, fused)| !**fused);
+        let slots: f64 = unfused.map(|(op, _)| f64::from(op.decoded_slots)).sum();
+        match (
+            self.model.front_end.fetch_slots,
+            self.model.front_end.fetch_bytes,
+        ) {
+            (Some(width), _) => slots / f64::from(width),
+            (None, Some(width)) => bytes as f64 / f64::from(width),
+            (None, None) => 0.0,
+        }
+    }
+}
+
+/// What the instruction of `step` does in one iteration.
+pub(super) fn execution(step: &LoopStep, iteration: usize) -> Execution {
+    let at = |it: Strided| {
+        it.address
+            .wrapping_add_signed(it.stride.wrapping_mul(iteration as i64))
+    };
+    Execution {
+        load: step.load.map(at),
+        store: step.store.map(at),
+        taken: step.taken,
+        mispredicted: false,
+    }
+}
+
+/// The share of iterations in which an access lies across two cache lines.
+fn split_share(access: Strided, bytes: u16) -> f64 {
+    let period = LINE >> access.stride.trailing_zeros().min(LINE.ilog2());
+    let addresses = (0..period).map(|turn| {
+        access
+            .address
+            .wrapping_add(turn.wrapping_mul(access.stride as u64))
+    });
+    let splits = addresses
+        .filter(|&address| Span { address, bytes }.splits_line())
+        .count();
+    splits as f64 / period as f64
+}
+
+/// Runs the loop until the core comes back to an earlier state. Returns its cycles an iteration,
+/// and the store on which each instruction's load depends.
+fn simulate(model: &Model, steps: &[LoopStep], ops: &[Op]) -> (f64, Vec<Option<Forwarded>>) {
+    let mut forwarded = vec![None; ops.len()];
+    if ops.is_empty() {
+        return (0.0, forwarded);
+    }
+    let stretch = STRETCH.div_ceil(ops.len()).next_power_of_two();
+    let stretches = (BUDGET / (stretch * ops.len())).max(MIN_ITERATIONS);
+    let mut pipeline = Pipeline::new(model, Alignment::Ignored);
+    let mut seen: Vec<(u64, u64)> = Vec::with_capacity(stretches);
+    let mut steady_from = None;
+    while seen.len() < stretches && steady_from.is_none() {
+        for iteration in seen.len() * stretch..(seen.len() + 1) * stretch {
+            for ((op, step), source) in ops.iter().zip(steps).zip(&mut forwarded) {
+                pipeline.run(op, execution(step, iteration));
+                *source = pipeline.forwarded();
+            }
+        }
+        let state = pipeline.fingerprint();
+        steady_from = seen.iter().position(|(earlier, _)| *earlier == state);
+        seen.push((state, pipeline.finished()));
+    }
+    let from = steady_from.unwrap_or(seen.len() / 3);
+    let iterations = (seen.len() - 1 - from) * stretch;
+    (
+        (pipeline.finished() - seen[from].1) as f64 / iterations as f64,
+        forwarded,
+    )
+}

@@ -1,0 +1,159 @@
+//! The store queue: stores that are on their way to the cache, and the loads that depend on them.
+
+use crate::model::Model;
+
+pub(super) const LINE: u64 = 64;
+/// Entries on a core whose model gives no size.
+const DEFAULT_ENTRIES: u16 = 64;
+const FILTER_BITS: u32 = 6;
+
+/// The bytes that an access touches.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Span {
+    pub address: u64,
+    pub bytes: u16,
+}
+
+impl Span {
+    pub fn splits_line(self) -> bool {
+        self.address % LINE + u64::from(self.bytes) > LINE
+    }
+
+    fn overlaps(self, other: Self) -> bool {
+        other.address.wrapping_sub(self.address) < self.bytes.into()
+            || self.address.wrapping_sub(other.address) < other.bytes.into()
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        let room = self.bytes.checked_sub(other.bytes);
+        room.is_some_and(|room| other.address.wrapping_sub(self.address) <= room.into())
+    }
+
+    /// For the one or two lines that it starts in, a hash of the line and a bit for each byte.
+    #[inline]
+    fn lines(self) -> impl Iterator<Item = (usize, u64)> {
+        let hash =
+            |line: u64| (line.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - FILTER_BITS)) as usize;
+        let bits = ((1u128 << self.bytes.min(LINE as u16)) - 1) << (self.address % LINE);
+        let line = self.address / LINE;
+        let second = self
+            .splits_line()
+            .then(|| (hash(line + 1), (bits >> LINE) as u64));
+        std::iter::once((hash(line), bits as u64)).chain(second)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Entry {
+    pub span: Span,
+    /// The number of the instruction in the run.
+    pub instruction: u64,
+    pub data_ready: u64,
+    pub forwarding: u16,
+    /// The cycle in which it reaches the cache.
+    pub written: u64,
+}
+
+/// The bytes that queued stores to some lines may have touched.
+#[derive(Debug, Clone, Copy, Default)]
+struct Touched {
+    bytes: u64,
+    until: u64,
+}
+
+pub(super) struct StoreQueue {
+    /// A ring, in which `oldest` is overwritten next.
+    entries: Vec<Entry>,
+    oldest: usize,
+    /// Spares most loads the search through the entries.
+    filter: [Touched; 1 << FILTER_BITS],
+    per_line: Option<u8>,
+    last_written: u64,
+    last_line: u64,
+    written_together: u8,
+}
+
+impl StoreQueue {
+    pub fn new(model: &Model) -> Self {
+        let size = model.core.store_queue.unwrap_or(DEFAULT_ENTRIES);
+        Self {
+            entries: vec![Entry::default(); size.into()],
+            oldest: 0,
+            filter: [Touched::default(); 1 << FILTER_BITS],
+            per_line: model.memory.stores_per_line,
+            last_written: 0,
+            last_line: 0,
+            written_together: 0,
+        }
+    }
+
+    /// The cycle from which there is room for another store.
+    pub fn free_at(&self) -> u64 {
+        self.entries[self.oldest].written
+    }
+
+    pub fn last_written(&self) -> u64 {
+        self.last_written
+    }
+
+    /// Adds a store that was dispatched at `now` and retires at `entry.written`.
+    pub fn push(&mut self, mut entry: Entry, now: u64) {
+        entry.written = self.write(entry.span, entry.written);
+        if entry.span.bytes > 0 {
+            for (hash, bytes) in entry.span.lines() {
+                let touched = &mut self.filter[hash];
+                touched.bytes = if touched.until > now {
+                    touched.bytes | bytes
+                } else {
+                    bytes
+                };
+                touched.until = entry.written;
+            }
+        }
+        self.entries[self.oldest] = entry;
+        self.oldest = if self.oldest + 1 == self.entries.len() {
+            0
+        } else {
+            self.oldest + 1
+        };
+    }
+
+    /// The youngest store that overlaps `load` and has not reached the cache by `now`.
+    #[inline]
+    pub fn find(&self, load: Span, now: u64) -> Option<&Entry> {
+        let may_overlap = |(hash, bytes): (usize, u64)| {
+            self.filter[hash].until > now && self.filter[hash].bytes & bytes != 0
+        };
+        if !load.lines().any(may_overlap) {
+            return None;
+        }
+        let (younger, older) = self.entries.split_at(self.oldest);
+        (younger.iter().rev().chain(older.iter().rev()))
+            .take_while(|entry| entry.written > now)
+            .find(|entry| entry.span.bytes > 0 && entry.span.overlaps(load))
+    }
+
+    /// The cycle in which a store reaches the cache, which takes one line in a cycle.
+    fn write(&mut self, span: Span, retired: u64) -> u64 {
+        let Some(per_line) = self.per_line else {
+            self.last_written = retired;
+            return retired;
+        };
+        // A store to an unknown address is taken to lie beside the one before it.
+        let line = if span.bytes > 0 {
+            span.address / LINE
+        } else {
+            self.last_line
+        };
+        let joins = line == self.last_line && self.written_together < per_line;
+        let cycle = retired.max(self.last_written + u64::from(!joins));
+        self.written_together = if cycle == self.last_written {
+            self.written_together + 1
+        } else {
+            1
+        };
+        self.last_written = cycle + u64::from(span.splits_line());
+        self.last_line = line + u64::from(span.splits_line());
+        self.last_written
+    }
+}
