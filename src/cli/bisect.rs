@@ -1,13 +1,97 @@
 //! `cyclesect bisect`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use super::options::{JobArgs, OutputArgs};
+use super::output;
 use crate::Result;
+use crate::jobs::bisect::{Bisection, bisect};
+use crate::report::common::View;
+
+const EXAMPLES: &str = "\
+Examples:
+  cyclesect bisect kernel.c --good 'clang-19 -O2' --bad 'clang-22 -O2' --cpu skylake
+  cyclesect bisect kernel.c --bad 'clang -O2 -march=skylake' --report bug.md
+  cyclesect bisect kernel.ll --good 'opt -passes=gvn' --bad 'opt -passes=gvn,indvars'
+
+A COMMAND is a compiler command without input and output. It is never given to a shell.";
 
 /// Find the pass and the transform behind a regression
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A C, C++, Rust or LLVM IR file, a Cargo package, or - for standard input
+    input: PathBuf,
 
-pub fn run(_args: Args) -> Result<ExitCode> {
-    todo!()
+    /// The command whose code is fast [default: look for passes that do harm in the bad one]
+    #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
+    good: Option<String>,
+
+    /// The command whose code is slow
+    #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
+    bad: String,
+
+    /// A compiler between the two, to find the earliest bad one first (repeatable, oldest first)
+    #[arg(
+        long,
+        value_name = "COMMAND",
+        allow_hyphen_values = true,
+        requires = "good"
+    )]
+    via: Vec<String>,
+
+    /// Your own benchmark as the cost: {} is the object file, the last number printed the cost
+    #[arg(long, value_name = "'CMD {}'")]
+    cost_command: Option<String>,
+
+    #[command(flatten)]
+    job: JobArgs,
+
+    #[command(flatten)]
+    output: OutputArgs,
+
+    /// Also write a bug report in Markdown, ready for LLVM's tracker
+    #[arg(long, value_name = "FILE.md")]
+    report: Option<PathBuf>,
+
+    /// Also write the script that reproduces the first culprit
+    #[arg(long, value_name = "FILE")]
+    script: Option<PathBuf>,
+
+    /// Print long transforms and scripts in full
+    #[arg(long)]
+    all: bool,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let bisection = Bisection {
+        input: args.input,
+        bad: args.bad,
+        good: args.good,
+        via: args.via,
+        cost_command: args.cost_command,
+    };
+    let report = bisect(&bisection, &args.job.options())?;
+    // The answer is printed first, so that a file which cannot be written does not lose it.
+    if args.output.json {
+        output::print_json(&report)?;
+    } else {
+        output::print(&report.text(View {
+            all: args.all,
+            ..View::default()
+        }))?;
+    }
+    if let Some(path) = &args.report {
+        output::write_file(path, &report.markdown())?;
+    }
+    match (&args.script, report.reproducer()) {
+        (Some(path), Some(script)) => output::write_file(path, script)?,
+        (Some(path), None) => output::warn(&format!(
+            "there is no culprit, so {} was not written",
+            path.display()
+        )),
+        (None, _) => {}
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,13 +1,78 @@
 //! `cyclesect passes`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use super::options::{JobArgs, OutputArgs};
+use super::output;
 use crate::Result;
+use crate::jobs::passes::passes;
+use crate::report::passes::text::Diffs;
+
+const EXAMPLES: &str = "\
+Examples:
+  cyclesect passes kernel.c --with 'clang -O2' --cpu skylake
+  cyclesect passes kernel.c --good 'clang-19 -O2' --bad 'clang-22 -O2' --function dot";
 
 /// List the passes that changed a function, with their diffs and cycles
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A C, C++, Rust or LLVM IR file, a Cargo package, or - for standard input
+    input: PathBuf,
 
-pub fn run(_args: Args) -> Result<ExitCode> {
-    todo!()
+    /// The compiler command, without input and output
+    #[arg(long, value_name = "COMMAND", allow_hyphen_values = true, conflicts_with_all = ["good", "bad"])]
+    with: Option<String>,
+
+    /// With --bad: show two pipelines aligned, and where they part
+    #[arg(
+        long,
+        value_name = "COMMAND",
+        allow_hyphen_values = true,
+        requires = "bad"
+    )]
+    good: Option<String>,
+
+    /// The second of those pipelines
+    #[arg(
+        long,
+        value_name = "COMMAND",
+        allow_hyphen_values = true,
+        requires = "good"
+    )]
+    bad: Option<String>,
+
+    #[command(flatten)]
+    job: JobArgs,
+
+    #[command(flatten)]
+    output: OutputArgs,
+
+    /// Print long diffs in full
+    #[arg(long, conflicts_with = "no_diffs")]
+    all: bool,
+
+    /// Print only a line for each pass
+    #[arg(long)]
+    no_diffs: bool,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let commands: Vec<String> = [args.with, args.good, args.bad]
+        .into_iter()
+        .flatten()
+        .collect();
+    let report = passes(&args.input, &commands, &args.job.options())?;
+    let diffs = match (args.all, args.no_diffs) {
+        (true, _) => Diffs::Whole,
+        (_, true) => Diffs::None,
+        _ => Diffs::Short,
+    };
+    if args.output.json {
+        output::print_json(&report)?;
+    } else {
+        output::print(&report.text(diffs))?;
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -365,6 +365,26 @@ fn all_attributes(module: &Module, function: &Function) -> Vec<String> {
 }
 
 impl Module {
+    /// The operations of a function in its blocks, without what LLVM versions write differently:
+    /// flags, pointer types, address arithmetic and lifetime markers.
+    pub fn outline(&self, symbol: &str) -> Option<Vec<String>> {
+        let is_notation = |instruction: &&Instruction| {
+            matches!(instruction.opcode(), "bitcast" | "getelementptr")
+                || instruction.code().contains("@llvm.lifetime.")
+        };
+        let describe = |instruction: &Instruction| {
+            let type_name = Some(instruction.value_type()).filter(|name| !name.ends_with('*'));
+            format!("{} {}", instruction.opcode(), type_name.unwrap_or("ptr"))
+        };
+        Some(
+            self.function(symbol)?
+                .instructions()
+                .filter(|instruction| !is_notation(instruction))
+                .map(describe)
+                .collect(),
+        )
+    }
+
     /// Text that is equal for two versions of a function exactly when they differ in nothing but
     /// names, numbering and metadata.
     pub fn fingerprint(&self, symbol: &str) -> Option<String> {

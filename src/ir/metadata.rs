@@ -33,6 +33,42 @@ impl Module {
         self.source_line_of(id)
     }
 
+    /// A function's lines without metadata and debug records, each with its source line.
+    pub fn listing(&self, symbol: &str) -> Vec<(String, Option<SourceLine>)> {
+        let Some(function) = self.function(symbol) else {
+            return Vec::new();
+        };
+        let header = function.parsed_header();
+        let mut lines = vec![(
+            format!(
+                "define {} {} {{",
+                header.return_type(),
+                header.name_and_parameters()
+            ),
+            None,
+        )];
+        for block in &function.blocks {
+            lines.push((format!("{}:", block.label.trim_start_matches('%')), None));
+            for instruction in block
+                .instructions
+                .iter()
+                .filter(|instruction| !instruction.is_annotation())
+            {
+                let result = instruction
+                    .result()
+                    .map(|name| format!("{name} = "))
+                    .unwrap_or_default();
+                let text = format!("  {result}{}", instruction.code());
+                lines.extend(
+                    text.lines()
+                        .map(|line| (line.to_owned(), self.source_line(instruction))),
+                );
+            }
+        }
+        lines.push(("}".to_owned(), None));
+        lines
+    }
+
     /// The line that a `DILocation` names.
     pub(super) fn source_line_of(&self, location: u32) -> Option<SourceLine> {
         let location = self.node(location)?;

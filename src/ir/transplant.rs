@@ -40,7 +40,50 @@ impl Module {
                 }
                 _ => item.clone(),
             });
-        Some(Self::from_items(items.collect()))
+        Some(Self::from_items(
+            items.chain(self.keeping_alive(wanted)).collect(),
+        ))
+    }
+
+    /// The line that keeps a function from being deleted once its callers are gone, if it needs one.
+    fn keeping_alive(&self, function: &Function) -> Option<Item> {
+        let header = function.parsed_header();
+        header
+            .before_name()
+            .first()
+            .filter(|word| is_discardable(word.text))?;
+        let is_free = |name: &&str| self.item(&Entity::Global((*name).to_owned())).is_none();
+        let list = ["llvm.compiler.used", "llvm.used"]
+            .into_iter()
+            .find(is_free)?;
+        let name = lexer::tokens(header.name_and_parameters()).next()?.text;
+        let has_opaque_pointers = self
+            .items
+            .iter()
+            .any(|item| lexer::tokens(&item.to_string()).any(|token| token.text == "ptr"));
+        let element = if has_opaque_pointers || !self.to_string().contains('*') {
+            format!("[1 x ptr] [ptr {name}]")
+        } else {
+            let mut types: Vec<&str> = header
+                .parameters()
+                .iter()
+                .map(|parameter| parameter.type_name)
+                .collect();
+            types.extend(
+                header
+                    .name_and_parameters()
+                    .ends_with("...)")
+                    .then_some("..."),
+            );
+            format!(
+                "[1 x i8*] [i8* bitcast ({} ({})* {name} to i8*)]",
+                header.return_type(),
+                types.join(", ")
+            )
+        };
+        Some(Item::line(&format!(
+            "\n@{list} = appending global {element}, section \"llvm.metadata\"\n"
+        )))
     }
 
     /// The module with the donor's version of a function in place of its own.
@@ -168,19 +211,15 @@ fn references(text: &str) -> Vec<Entity> {
     entities
 }
 
+fn is_discardable(linkage: &str) -> bool {
+    matches!(
+        linkage,
+        "private" | "internal" | "available_externally" | "linkonce" | "linkonce_odr"
+    )
+}
+
 fn declaration(function: &Function) -> String {
-    let is_linkage = |word: &str| {
-        matches!(
-            word,
-            "private"
-                | "internal"
-                | "available_externally"
-                | "linkonce"
-                | "linkonce_odr"
-                | "weak"
-                | "weak_odr"
-        )
-    };
+    let is_linkage = |word: &str| is_discardable(word) || matches!(word, "weak" | "weak_odr");
     let header = function.parsed_header();
     let start = header
         .before_name()

@@ -1,1 +1,133 @@
 //! Finds the transform behind a regression.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::Options;
+use super::listings::attach_source;
+use crate::bisect::{self, Request};
+use crate::input::{Input, read_text};
+use crate::isa::Arch;
+use crate::program::Program;
+use crate::report::bisect::{BisectReport, Setting};
+use crate::report::common::SourceLocation;
+use crate::{Error, Result};
+
+/// A longer input is named in a bug report, but not quoted.
+const LONGEST_QUOTED_INPUT: usize = 12_000;
+
+/// What to bisect. A command is a compiler command without input and output, such as `clang -O2`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Bisection {
+    /// A C, C++, Rust or LLVM IR file, or a Cargo package.
+    pub input: PathBuf,
+    /// The command whose code is slow.
+    pub bad: String,
+    /// The command whose code is fast. Without it, the search is for passes that make the code
+    /// slower than it would be without them.
+    pub good: Option<String>,
+    /// Compilers between the good and the bad one, oldest first. The earliest bad one is searched.
+    pub via: Vec<String>,
+    /// A benchmark whose last printed number is the cost, in place of predicted cycles. `{}` in it
+    /// stands for the object file.
+    pub cost_command: Option<String>,
+}
+
+impl Bisection {
+    /// A search of one command's passes. Set `good` to search what changed between two.
+    pub fn new(input: impl Into<PathBuf>, bad: impl Into<String>) -> Self {
+        Self {
+            input: input.into(),
+            bad: bad.into(),
+            good: None,
+            via: Vec::new(),
+            cost_command: None,
+        }
+    }
+}
+
+/// Bisects a regression down to one pass and one transform, and confirms it by a build without it.
+///
+/// A search that finds nothing, or cannot finish, is no error: the report's verdict says so.
+///
+/// ```
+/// use cyclesect::{BisectVerdict, Bisection, Options};
+///
+/// # if which::which("opt-22").is_err() { return Ok(()); }
+/// let mut bisection = Bisection::new(
+///     "corpora/regressions/rv_indvars_sinking/kernel.ll",
+///     "opt-22 -passes='simplifycfg,loop(indvars)' | llc-22 -mcpu=sifive-p550",
+/// );
+/// bisection.good = Some("opt-22 -passes=simplifycfg | llc-22 -mcpu=sifive-p550".into());
+/// let mut options = Options::default();
+/// options.no_cache = true;
+///
+/// let report = cyclesect::bisect(&bisection, &options)?;
+/// assert_eq!(report.function.verdict, BisectVerdict::Culprit);
+/// let culprit = &report.function.culprits[0];
+/// assert_eq!(culprit.pass.as_deref(), Some("indvars"));
+/// assert!(culprit.cycles_without < report.function.bad_cycles);
+/// # Ok::<(), cyclesect::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [`Error::Input`] for a missing file, tool, function or CPU, and [`Error::Compiler`] where the
+/// good or the bad command itself fails.
+pub fn bisect(bisection: &Bisection, options: &Options) -> Result<BisectReport> {
+    let runner = options.runner();
+    let settings = options.settings()?;
+    let input = Input::open(
+        &bisection.input,
+        &options.input_options(options.chosen_model()?.as_ref())?,
+        &runner,
+    )?;
+    let source = input.source()?;
+    let target = OnceLock::new();
+    let model_for =
+        |(arch, cpu): &(Arch, Option<String>)| options.model_for(*arch, cpu.as_deref(), &runner);
+    let model = |program: &Program| {
+        model_for(target.get_or_init(|| (program.arch, program.target_cpu.clone())))
+    };
+    let request = Request {
+        input: &input,
+        good: bisection
+            .good
+            .as_deref()
+            .map(|text| input.command(text))
+            .transpose()?,
+        bad: input.command(&bisection.bad)?,
+        via: bisection
+            .via
+            .iter()
+            .map(|text| input.command(text))
+            .collect::<Result<_>>()?,
+        functions: &options.functions,
+        settings,
+        model: &model,
+        cost_command: bisection.cost_command.clone(),
+    };
+    let outcome = bisect::run(&request, &runner)?;
+
+    let model = target.get().map(model_for).transpose()?;
+    let text = String::from_utf8(source.bytes()?).ok();
+    let setting = Setting {
+        input: input.name.clone(),
+        input_text: text.filter(|text| text.len() <= LONGEST_QUOTED_INPUT),
+        cost_command: bisection.cost_command.clone(),
+        notes: runner.notes(),
+        model: model.as_ref(),
+        attach: &|function| attach_source(function, Some(source)),
+        quote: &quote,
+    };
+    BisectReport::new(&outcome, setting)
+        .ok_or_else(|| Error::input(format!("{} defines no function", input.name)))
+}
+
+/// The text of a source line, if its file is at hand.
+fn quote(source: &SourceLocation) -> Option<String> {
+    let path = Some(Path::new(&source.file)).filter(|path| path.is_file())?;
+    let index = usize::try_from(source.line).ok()?.checked_sub(1)?;
+    Some(read_text(path).ok()?.lines().nth(index)?.trim().to_owned())
+}

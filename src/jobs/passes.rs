@@ -1,1 +1,186 @@
-//! Follows one function through the optimiser and the back end.
+//! Lists the passes that change one function.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::Options;
+use crate::analysis::{self, Cost, Settings, Subject, Workload};
+use crate::input::Input;
+use crate::model::Model;
+use crate::passes::{self, Trace};
+use crate::program::{Function, Program};
+use crate::report::SCHEMA;
+use crate::report::passes::{PassesReport, Pipeline, PipelineAlignment};
+use crate::toolchain::llvm::Staged;
+use crate::toolchain::{CompileCommand, Runner};
+use crate::{Error, Result};
+
+/// The share by which the last figure of a trace may differ from the command's own build unremarked.
+const STAGING_TOLERANCE: f64 = 0.02;
+
+/// What is the same for each pipeline of one job.
+struct Job<'a> {
+    input: &'a Input,
+    runner: &'a Runner,
+    model: Model,
+    name: String,
+    workload: Workload,
+}
+
+/// Follows a function through one command, or through a good and a bad one.
+pub(crate) fn passes(path: &Path, commands: &[String], options: &Options) -> Result<PassesReport> {
+    let runner = options.runner();
+    let settings = options.settings()?;
+    let input = Input::open(
+        path,
+        &options.input_options(options.chosen_model()?.as_ref())?,
+        &runner,
+    )?;
+    input.source()?;
+    let mut commands: Vec<CompileCommand> = commands
+        .iter()
+        .map(|text| input.command(text))
+        .collect::<Result<_>>()?;
+    if commands.is_empty() {
+        commands.push(input.default_command(&runner)?);
+    }
+    let programs: Vec<Program> = commands
+        .par_iter()
+        .map(|command| input.load(Some(command), &runner))
+        .collect::<Result<_>>()?;
+
+    let program = &programs[programs.len() - 1];
+    let model = options.model_for(program.arch, program.target_cpu.as_deref(), &runner)?;
+    let (function, workload) = costliest(
+        &chosen(&input, program, options)?,
+        program,
+        &model,
+        &settings,
+        &runner,
+    )?;
+    let job = Job {
+        input: &input,
+        runner: &runner,
+        model,
+        name: function.name.clone(),
+        workload,
+    };
+    let traced = commands
+        .iter()
+        .zip(&programs)
+        .map(|(command, program)| job.follow(command, program));
+    let (traces, pipelines): (Vec<Trace>, Vec<Pipeline>) = traced.collect::<Result<_>>()?;
+    Ok(PassesReport {
+        schema: SCHEMA,
+        cpu: job.model.name.clone(),
+        input: input.name.clone(),
+        workload: job.workload.describe(),
+        function: job.name,
+        pipelines,
+        alignment: if let [good, bad] = &traces[..] {
+            Some(PipelineAlignment::new(&passes::align(good, bad)))
+        } else {
+            None
+        },
+        notes: runner.notes(),
+    })
+}
+
+fn chosen<'a>(input: &Input, program: &'a Program, options: &Options) -> Result<Vec<&'a Function>> {
+    if options.functions.is_empty() {
+        return Ok(program.functions.iter().collect());
+    }
+    let matches: Vec<_> = options
+        .functions
+        .iter()
+        .map(|pattern| input.select(program, pattern))
+        .collect::<Result<_>>()?;
+    Ok(matches.concat())
+}
+
+/// The function that costs most, with the call on which it is priced.
+fn costliest<'a>(
+    functions: &[&'a Function],
+    program: &Program,
+    model: &Model,
+    settings: &Settings,
+    runner: &Runner,
+) -> Result<(&'a Function, Workload)> {
+    let price = |&function: &&'a Function| {
+        let subject = Subject { program, function };
+        let workload = analysis::workloads(subject, settings)?.swap_remove(0);
+        Ok((
+            analysis::price(subject, model, &workload)?.cycles,
+            function,
+            workload,
+        ))
+    };
+    let priced: Vec<Result<_>> = functions.par_iter().map(price).collect();
+    let cycles =
+        |result: &Result<(f64, _, _)>| result.as_ref().map_or(-1.0, |(cycles, ..)| *cycles);
+    let best = priced
+        .into_iter()
+        .max_by(|a, b| cycles(a).total_cmp(&cycles(b)));
+    let (_, function, workload) =
+        best.unwrap_or_else(|| Err(Error::input("the input defines no function")))?;
+    if functions.len() > 1 {
+        runner.note(format!(
+            "following {}, the costliest of {} functions; --function chooses another",
+            function.name,
+            functions.len()
+        ));
+    }
+    Ok((function, workload))
+}
+
+impl Job<'_> {
+    fn follow(&self, command: &CompileCommand, program: &Program) -> Result<(Trace, Pipeline)> {
+        self.runner.step(format!(
+            "following {} through {}",
+            self.name, command.tool.program
+        ));
+        let (function, own) = self
+            .price(program)
+            .map_err(|error| Error::input(format!("{command}: {error}")))?;
+        let price = |object: &[u8]| {
+            let mut trial = Program::parse(object).ok()?;
+            trial.adopt_parameters(program);
+            let (_, cost) = self.price(&trial).ok()?;
+            cost.incomparable_with(&own)
+                .is_none()
+                .then_some(cost.cycles)
+        };
+        let staged = Staged::new(self.runner, command, self.input.source()?)?;
+        let trace = passes::trace(&staged, &function.symbol, &price)?;
+        self.remark_on(&trace, own.cycles);
+        let pipeline = Pipeline::new(command.to_string(), &trace, own.cycles);
+        Ok((trace, pipeline))
+    }
+
+    fn price<'a>(&self, program: &'a Program) -> Result<(&'a Function, Cost)> {
+        let function = program
+            .functions
+            .iter()
+            .find(|function| function.name == self.name);
+        let function = function
+            .ok_or_else(|| Error::input(format!("this build has no function {}", self.name)))?;
+        Ok((
+            function,
+            analysis::price(Subject { program, function }, &self.model, &self.workload)?,
+        ))
+    }
+
+    fn remark_on(&self, trace: &Trace, own: f64) {
+        if !trace.unseen.is_empty() {
+            self.runner.note(format!(
+                "the compile cannot be stopped after {}; the next pass listed shows that work too",
+                trace.unseen.join(", ")
+            ));
+        }
+        let last = trace.visits.last().and_then(|visit| visit.cycles);
+        if let Some(last) = last.filter(|last| (last - own).abs() > STAGING_TOLERANCE * own) {
+            self.runner.note(format!("compiled pass by pass the function ends at {last:.0} cycles, but the command itself gives {own:.0}"));
+        }
+    }
+}

@@ -6,6 +6,7 @@ use super::delta::{Delta, Side};
 use super::names::Names;
 use super::naming::{Name, name};
 use super::split::{Group, split};
+use crate::ir::dialect::with_opaque_pointers;
 use crate::ir::graph::Graph;
 use crate::ir::module::Module;
 use crate::program::SourceLine;
@@ -113,6 +114,18 @@ pub fn change(before: &Module, after: &Module, symbol: &str) -> Option<Change> {
         group.header || group.units.iter().any(|&unit| delta.units[unit].changed())
     };
     let real: Vec<&Group> = groups.iter().filter(is_real).collect();
+    (!real.is_empty()).then(|| show(&delta, &real))
+}
+
+/// The same for IR of two LLVM versions: typed pointers, flags and attributes do not count.
+pub fn change_of_operations(before: &Module, after: &Module, symbol: &str) -> Option<Change> {
+    let [before, after] = [before, after].map(with_opaque_pointers);
+    let delta = delta_of(&before, &after, symbol)?;
+    let groups = split(&delta);
+    let real: Vec<&Group> = groups
+        .iter()
+        .filter(|group| group.reshapes(&delta))
+        .collect();
     (!real.is_empty()).then(|| show(&delta, &real))
 }
 

@@ -17,12 +17,10 @@ pub fn frontend_differences(good: &Module, bad: &Module, symbol: &str) -> Vec<Ch
         return Vec::new();
     };
     let groups = split(&delta);
-    let reshapes =
-        |unit: &usize| delta.units[*unit].versions.only().is_some() || delta.units[*unit].rewritten;
     let mentions_fusion = |unit: &usize| delta.any_node(*unit).shape.contains("@llvm.fmuladd");
     let (fusions, others): (Vec<&Group>, Vec<&Group>) = groups
         .iter()
-        .filter(|group| group.units.iter().any(reshapes))
+        .filter(|group| group.reshapes(&delta))
         .partition(|group| group.units.iter().any(mentions_fusion));
     let is_wrap_flag = |word: &str| matches!(word, "nsw" | "nuw" | "inbounds" | "exact");
     let other_code = (!others.is_empty()).then(|| show(&delta, &others));

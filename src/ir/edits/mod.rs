@@ -13,7 +13,7 @@ mod naming;
 mod replay;
 mod split;
 
-pub use change::{Change, DiffLine, Sign, change};
+pub use change::{Change, DiffLine, Sign, change, change_of_operations};
 pub use frontend::frontend_differences;
 pub(super) use naming::tally;
 pub use replay::{Edit, Replay};

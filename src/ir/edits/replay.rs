@@ -132,12 +132,8 @@ fn closure(groups: &[Group], edits: &[usize]) -> BTreeSet<usize> {
 
 /// Tries each edit alone, and makes it need others until the result is valid.
 fn with_needs(delta: &Delta, mut groups: Vec<Group>) -> Vec<Group> {
-    let keeps_the_graph = |unit: &usize| {
-        let unit = delta.units[*unit];
-        unit.versions.only().is_none() && !unit.rewritten && !unit.moved
-    };
     for edit in 0..groups.len() {
-        while !groups[edit].units.iter().all(keeps_the_graph) {
+        while groups[edit].reshapes(delta) {
             let made = closure(&groups, &[edit]);
             let Err(flaw) = Mix::new(delta, made.iter().map(|&edit| &groups[edit])).check() else {
                 break;

@@ -18,6 +18,14 @@ pub struct Group {
     pub needs: Vec<usize>,
 }
 
+impl Group {
+    /// Whether it changes more than flags, attributes and metadata.
+    pub fn reshapes(&self, delta: &Delta) -> bool {
+        let mut units = self.units.iter().map(|&unit| delta.units[unit]);
+        units.any(|unit| unit.versions.only().is_some() || unit.rewritten || unit.moved)
+    }
+}
+
 pub fn split(delta: &Delta) -> Vec<Group> {
     let size = delta.units.len() + 2 * delta.blocks.len();
     let mut links = Links {

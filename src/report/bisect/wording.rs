@@ -1,0 +1,258 @@
+//! The sentences about a bisection that its text, its bug report and its page share. None is styled.
+
+use std::fmt;
+
+use super::{
+    BisectReport, BisectVerdict, Culprit, FunctionBisection, PassRun, Stage, Transform,
+    TransformKind,
+};
+use crate::report::compare::FunctionComparison;
+use crate::report::number::{count, cycles, quantity, ratio};
+
+impl Stage {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Frontend => "front end",
+            Self::MiddleEnd => "middle end",
+            Self::Backend => "back end",
+        }
+    }
+}
+
+fn ordinal(number: usize) -> String {
+    const WORDS: [&str; 9] = [
+        "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth",
+    ];
+    WORDS
+        .get(number.wrapping_sub(1))
+        .map_or_else(|| format!("number {number}"), |word| (*word).to_owned())
+}
+
+impl fmt::Display for PassRun {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self.run {
+            0 | 1 => out.write_str(&self.pass),
+            run => write!(out, "{} (run {run})", self.pass),
+        }
+    }
+}
+
+impl Culprit {
+    /// Such as `the middle end's first instcombine`.
+    pub(crate) fn place(&self) -> String {
+        let stage = self.stage.name();
+        match (&self.pass, self.run) {
+            (Some(pass), Some(run)) if run > 1 || self.stage == Stage::MiddleEnd => {
+                format!("the {stage}'s {} {pass}", ordinal(run))
+            }
+            (Some(pass), _) => format!("the {stage}'s {pass}"),
+            (None, _) => format!("the {stage}"),
+        }
+    }
+}
+
+impl Transform {
+    /// What to call the transform, and the lines before and after it.
+    pub(crate) fn labels(&self, stage: Stage) -> [&'static str; 3] {
+        match self.kind {
+            _ if stage == Stage::Frontend => ["Difference", "good side", "bad side"],
+            TransformKind::Harmful => ["Transform", "before", "after"],
+            TransformKind::Lost => ["Lost", "the good side made", "the bad side left"],
+            TransformKind::Changed => ["Changed", "the good side made", "the bad side makes"],
+        }
+    }
+
+    /// Such as `kernel.c:8: x = a / b;`.
+    pub(crate) fn quoted_source(&self) -> Option<String> {
+        let place = self.source.as_ref()?.short();
+        Some(
+            self.source_text
+                .as_ref()
+                .map_or(place.clone(), |text| format!("{place}: {text}")),
+        )
+    }
+}
+
+/// The cycles of the loop that changed most, on both sides, with what they are counted by.
+fn loop_cycles(comparison: &FunctionComparison) -> Option<([f64; 2], &'static str)> {
+    let [good, bad] = *comparison.telling_pairs().first()?;
+    let (good, bad) = good
+        .zip(bad)
+        .filter(|(good, bad)| good.is_loop() && bad.is_loop())?;
+    let (figures, unit) = if good.elements_per_iteration == bad.elements_per_iteration {
+        (
+            [good.cycles_per_iteration, bad.cycles_per_iteration],
+            "an iteration",
+        )
+    } else {
+        (
+            [good.cycles_per_element?, bad.cycles_per_element?],
+            "an element",
+        )
+    };
+    (cycles(figures[0]) != cycles(figures[1])).then_some((figures, unit))
+}
+
+impl FunctionBisection {
+    /// Such as `18 -> 32 cycles an iteration, because ...`.
+    pub(crate) fn cause(&self) -> Option<String> {
+        let comparison = self
+            .comparison
+            .as_ref()
+            .filter(|_| self.verdict != BisectVerdict::NoRegression)?;
+        cause(comparison)
+    }
+}
+
+fn cause(comparison: &FunctionComparison) -> Option<String> {
+    let figures = loop_cycles(comparison)
+        .map(|([good, bad], unit)| format!("{} -> {} cycles {unit}", cycles(good), cycles(bad)));
+    match (figures, comparison.reasons.first()) {
+        (Some(figures), Some(reason)) if !reason.contains(" -> ") => {
+            Some(format!("{figures}: {reason}"))
+        }
+        (figures, reason) => reason.cloned().or(figures),
+    }
+}
+
+impl BisectReport {
+    /// A cost without its unit.
+    fn figure(&self, cost: f64) -> String {
+        if self.cost_command.is_some() {
+            format!("{}", cost as f32)
+        } else {
+            cycles(cost)
+        }
+    }
+
+    fn cost(&self, cost: f64) -> String {
+        let unit = if self.cost_command.is_some() {
+            "by the cost command"
+        } else {
+            "cycles a call"
+        };
+        format!("{} {unit}", self.figure(cost))
+    }
+
+    /// Such as `1.78x slower`.
+    pub(crate) fn outcome(&self, function: &FunctionBisection) -> String {
+        let slower = (function.good_cycles > 0.0 && function.bad_cycles > function.good_cycles)
+            .then(|| {
+                format!(
+                    "{} slower",
+                    ratio(function.bad_cycles / function.good_cycles)
+                )
+            });
+        match (function.verdict, slower, self.good_command.is_some()) {
+            (BisectVerdict::NoRegression, _, true) => "no regression".to_owned(),
+            (BisectVerdict::NoRegression, _, false) => {
+                "no pass was found to slow it down".to_owned()
+            }
+            (BisectVerdict::Culprit, Some(slower), true) => slower,
+            (BisectVerdict::Culprit, Some(slower), false) => format!("{slower} than it could be"),
+            (BisectVerdict::Culprit, None, _) => "slower".to_owned(),
+            (BisectVerdict::Inconclusive, _, _) => "inconclusive".to_owned(),
+        }
+    }
+
+    /// Such as `18,034 -> 32,034 cycles a call on sifive-p550 (n = 1000)`.
+    pub(crate) fn figures(&self, function: &FunctionBisection) -> String {
+        let has_two = self.good_command.is_some() || !function.culprits.is_empty();
+        let from = has_two
+            .then(|| format!("{} -> ", self.figure(function.good_cycles)))
+            .unwrap_or_default();
+        let cpu = self
+            .cost_command
+            .is_none()
+            .then(|| format!(" on {}", self.cpu))
+            .unwrap_or_default();
+        let call = function
+            .workload
+            .as_ref()
+            .filter(|call| !call.is_empty())
+            .map(|call| format!(" ({call})"));
+        format!(
+            "{from}{}{cpu}{}",
+            self.cost(function.bad_cycles),
+            call.unwrap_or_default()
+        )
+    }
+
+    /// What follows from a culprit and what is known about it, each with a label.
+    pub(crate) fn consequences(
+        &self,
+        function: &FunctionBisection,
+        culprit: &Culprit,
+    ) -> Vec<(&'static str, String)> {
+        let per_loop = culprit
+            .effect
+            .as_ref()
+            .and_then(loop_cycles)
+            .map(|([without, _], unit)| format!(", {} {unit}", cycles(without)));
+        let without = format!(
+            "{}{} ({})",
+            self.cost(culprit.cycles_without),
+            per_loop.unwrap_or_default(),
+            culprit.confirmed_by
+        );
+        let effect = culprit
+            .effect
+            .as_ref()
+            .and_then(cause)
+            .filter(|effect| Some(effect) != function.cause().as_ref());
+        let enablers: Vec<String> = culprit.enablers.iter().map(PassRun::to_string).collect();
+        let avoid = culprit
+            .avoid
+            .as_ref()
+            .map(|avoid| format!("{} ({})", avoid.flags, self.cost(avoid.cycles)));
+        let rows = [
+            ("Machine code", effect),
+            (
+                "Cost shows at",
+                culprit.cost_appears_at.as_ref().map(PassRun::to_string),
+            ),
+            ("Without it", Some(without)),
+            ("Avoid it with", avoid),
+            (
+                "Only together",
+                culprit
+                    .joint
+                    .then(|| "it hurts only together with another culprit of this list".to_owned()),
+            ),
+            (
+                "Enabled by",
+                (!enablers.is_empty())
+                    .then(|| format!("{} (these only prepare its input)", enablers.join(", "))),
+            ),
+        ];
+        rows.into_iter()
+            .filter_map(|(label, text)| Some((label, text?)))
+            .collect()
+    }
+
+    /// Such as `112 compiles; 3 trials skipped (2 crashed, 1 hung)`.
+    pub(crate) fn effort(&self) -> String {
+        let skipped = self.skipped_trials;
+        let causes = [
+            (skipped.crashed, "crashed"),
+            (skipped.hung, "hung"),
+            (skipped.invalid, "did not verify"),
+            (skipped.other_work, "did other work"),
+        ];
+        let compiles = quantity(self.compiles as f64, "compile");
+        let total: usize = causes.iter().map(|(number, _)| number).sum();
+        let causes: Vec<String> = causes
+            .iter()
+            .filter(|(number, _)| *number > 0)
+            .map(|(number, cause)| format!("{} {cause}", count(*number as f64)))
+            .collect();
+        match total {
+            0 => compiles,
+            _ => format!(
+                "{compiles}; {} skipped ({})",
+                quantity(total as f64, "trial"),
+                causes.join(", ")
+            ),
+        }
+    }
+}
