@@ -8,6 +8,7 @@ use super::output;
 use crate::Result;
 use crate::jobs::bisect::{Bisection, bisect};
 use crate::report::common::View;
+use crate::report::html;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -82,6 +83,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             ..View::default()
         }))?;
     }
+    args.output.write_html(|| html::bisect(&report))?;
     if let Some(path) = &args.report {
         output::write_file(path, &report.markdown())?;
     }

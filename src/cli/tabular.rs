@@ -9,6 +9,7 @@ use crate::jobs::Options;
 use crate::report::analyze::AnalyzeReport;
 use crate::report::common::{Shard, Skipped, View};
 use crate::report::compare::CompareReport;
+use crate::report::html;
 
 #[derive(Debug, clap::Args)]
 pub struct ScopeArgs {
@@ -90,6 +91,8 @@ impl FormatArgs {
         report: &AnalyzeReport,
         text: impl FnOnce() -> String,
     ) -> Result<ExitCode> {
+        self.output
+            .write_html(|| html::analyze(report, self.view()))?;
         match self.format() {
             Format::Text => output::print(&text()),
             Format::Json => output::print_json(report),
@@ -104,6 +107,8 @@ impl FormatArgs {
             .fail_over
             .or(report.gate.as_ref().map(|gate| gate.fail_over));
         let has_passed = limit.is_none_or(|limit| report.apply_gate(limit));
+        self.output
+            .write_html(|| html::compare(&report, self.view()))?;
         match self.format() {
             Format::Text => output::print(&report.text(self.view())),
             Format::Json => output::print_json(&report),

@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use super::build::{Build, Corpus, dealt_to};
 use super::item::{Item, Selection, contained};
 use super::job::{DETAILED, Job, Loaded};
-use super::listings::Listings;
 use super::options::Options;
 use crate::model::Model;
 use crate::report::SCHEMA;
@@ -134,7 +133,7 @@ fn price_all(
             ..report
         })
     };
-    let listings = Listings::new(loaded, job);
+    let listings = job.listings(loaded);
     let mut outcomes = Vec::new();
     for model in job.models_for(loaded.program.arch, loaded.program.target_cpu.as_deref())? {
         let are_many = items.len() > DETAILED;

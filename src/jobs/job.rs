@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::listings::Listings;
 use super::options::{Options, check_arch};
 use super::pending::Fits;
 use crate::analysis::{self, Settings, Subject};
@@ -113,6 +114,15 @@ impl<'a> Job<'a> {
             return Ok(None);
         }
         self.load(input, command).map(Some)
+    }
+
+    pub fn listings<'l>(&self, loaded: &'l Loaded) -> Listings<'l> {
+        Listings::new(
+            &loaded.input,
+            loaded.command.as_ref(),
+            self.options,
+            &self.runner,
+        )
     }
 
     /// The CPUs that the user asked for.

@@ -4,27 +4,56 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use super::job::{Job, Loaded};
-use crate::input::decode_text;
+use super::options::Options;
+use crate::input::{Input, decode_text};
+use crate::ir::Module;
+use crate::program::SourceLine;
 use crate::report::analyze::{FunctionReport, Listing, ListingLine};
 use crate::report::common::SourceLocation;
-use crate::toolchain::{Language, Source};
+use crate::toolchain::{CompileCommand, Language, Runner, Source};
 
 /// Lines without code are shown where no more than this many lie between two that have some.
 const LONGEST_GAP: u32 = 12;
 const LARGEST_SOURCE: u64 = 16 << 20;
 
+/// The listings of the functions of one build.
 pub(super) struct Listings<'a> {
-    loaded: &'a Loaded,
+    source: Option<&'a Source>,
+    module: Option<Module>,
 }
 
 impl<'a> Listings<'a> {
-    pub fn new(loaded: &'a Loaded, _job: &Job) -> Self {
-        Self { loaded }
+    /// The IR is that of `command`, or of the input's usual one, and is made only if it is wanted.
+    pub fn new(
+        input: &'a Input,
+        command: Option<&CompileCommand>,
+        options: &Options,
+        runner: &Runner,
+    ) -> Self {
+        let source = input.source().ok();
+        let module = source.filter(|_| options.with_ir).and_then(|source| {
+            let command = command
+                .cloned()
+                .or_else(|| input.default_command(runner).ok())?;
+            runner.optimised_ir(&command, source)
+        });
+        Self {
+            source,
+            module: module.map(|text| Module::parse(&text)),
+        }
     }
 
     pub fn attach(&self, report: &mut FunctionReport) {
-        attach_source(report, self.loaded.input.source().ok());
+        attach_source(report, self.source);
+        let lines = self
+            .module
+            .iter()
+            .flat_map(|module| module.listing(&report.symbol));
+        let line = |(text, source): (String, Option<SourceLine>)| ListingLine {
+            text,
+            source: source.as_ref().map(SourceLocation::new),
+        };
+        report.detail.ir = lines.map(line).collect();
     }
 }
 
@@ -54,7 +83,7 @@ pub(super) fn attach_source(report: &mut FunctionReport, input: Option<&Source>)
 }
 
 /// Only source files are read, since a binary's debug information can name any file at all.
-fn read(file: &str, input: Option<&Source>) -> Option<String> {
+pub(super) fn read(file: &str, input: Option<&Source>) -> Option<String> {
     let path = Path::new(file);
     let is_piped = ["<stdin>", "-", "<anon>"]
         .iter()

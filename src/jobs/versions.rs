@@ -9,7 +9,6 @@ use super::baseline::compare_figures;
 use super::build::dealt_to;
 use super::item::{Item, Selection, contained};
 use super::job::{DETAILED, Job, Loaded};
-use super::listings::Listings;
 use super::options::check_arch;
 use super::pairing::{Names, pair};
 use crate::analysis;
@@ -215,7 +214,7 @@ impl Versions<'_> {
         let listings = self
             .sides
             .each_ref()
-            .map(|side| side.code().map(|loaded| Listings::new(loaded, self.job)));
+            .map(|side| side.code().map(|loaded| self.job.listings(loaded)));
         for function in functions.iter_mut().take(DETAILED) {
             for (listings, side) in listings.iter().zip([&mut function.good, &mut function.bad]) {
                 listings.iter().for_each(|listings| listings.attach(side));

@@ -6,6 +6,7 @@ pub mod blocks;
 pub mod common;
 pub mod compare;
 pub mod escape;
+pub mod html;
 pub mod mca;
 pub mod model;
 pub mod number;

@@ -7,6 +7,7 @@ use super::source::{Language, Source};
 use crate::{Error, Result};
 
 const OBJECT: &str = "out.o";
+const IR: &str = "out.ll";
 const DEPENDENCIES: &str = "dependencies.d";
 
 impl CompileCommand {
@@ -126,6 +127,19 @@ impl CompileCommand {
 }
 
 impl Runner {
+    /// The optimised LLVM IR that `command` makes of `source`, unless it is no LLVM compiler.
+    pub fn optimised_ir(&self, command: &CompileCommand, source: &Source) -> Option<String> {
+        let ir = scratch(IR);
+        let run = command.reading(source).output_file(IR);
+        let run = match command.driver {
+            Driver::Clang => run.args(["-S", "-emit-llvm", "-fno-discard-value-names", "-o", &ir]),
+            Driver::Opt => run.args(["-S", "-o", &ir]),
+            Driver::Rustc => run.args(rustc_output("llvm-ir", &ir)),
+            Driver::Gcc | Driver::Llc => return None,
+        };
+        Some(String::from_utf8_lossy(self.run(&run).ok()?.file(IR).ok()?).into_owned())
+    }
+
     /// The object that `command` makes of `source`.
     pub fn compile(&self, command: &CompileCommand, source: &Source) -> Result<Vec<u8>> {
         command.check_reads(source)?;
@@ -144,14 +158,19 @@ impl Runner {
         let run = match command.driver {
             Driver::Clang | Driver::Gcc => run.args(["-c", "-o", &object]),
             Driver::Opt | Driver::Llc => run.args(["-filetype=obj", "-o", &object]),
-            Driver::Rustc => run.args([
-                format!("--emit=obj={object}"),
-                format!("--out-dir={}", scratch("")),
-            ]),
+            Driver::Rustc => run.args(rustc_output("obj", &object)),
         };
         Ok(self
             .run_as(&run.output_file(OBJECT), shown)?
             .file(OBJECT)?
             .to_vec())
     }
+}
+
+/// rustc's flags for one kind of output, with its intermediate files out of the user's way.
+fn rustc_output(kind: &str, path: &str) -> [String; 2] {
+    [
+        format!("--emit={kind}={path}"),
+        format!("--out-dir={}", scratch("")),
+    ]
 }

@@ -67,13 +67,17 @@ pub fn rows(body: &LoopReport) -> Vec<Row<'_>> {
         .collect()
 }
 
-pub fn text(body: &LoopReport) -> String {
-    let rows = rows(body);
-    let end = rows
-        .iter()
+/// The cycles from the start to the last retirement.
+pub fn span(rows: &[Row]) -> u64 {
+    rows.iter()
         .map(|row| row.stamps.retired + 1)
         .max()
-        .unwrap_or(1);
+        .unwrap_or(1)
+}
+
+pub fn text(body: &LoopReport) -> String {
+    let rows = rows(body);
+    let end = span(&rows);
     let scale = end.div_ceil(CYCLES_ACROSS as u64);
     let columns = end.div_ceil(scale);
 

@@ -84,11 +84,7 @@ impl CompareReport {
         if !changed.is_empty() {
             parts.push(self.markdown_table(&changed));
         }
-        let is_unchanged = |function: &&FunctionComparison| {
-            function.verdict == Verdict::Same
-                && !self.gate.as_ref().is_some_and(|gate| gate.stops(function))
-        };
-        let same: Vec<&FunctionComparison> = self.functions.iter().filter(is_unchanged).collect();
+        let same = self.unchanged();
         parts.extend(folded(
             same.len(),
             "unchanged function",
@@ -119,8 +115,7 @@ impl CompareReport {
 
     fn markdown_table(&self, functions: &[&FunctionComparison]) -> String {
         let rows = functions.iter().take(COMMENT_ROWS).map(|function| {
-            let is_stopped = self.gate.as_ref().is_some_and(|gate| gate.stops(function));
-            let stress = if is_stopped { "**" } else { "" };
+            let stress = if self.stops(function) { "**" } else { "" };
             let reason = function
                 .reasons
                 .first()

@@ -3,7 +3,6 @@
 mod formats;
 pub mod text;
 
-use std::cmp::Ordering;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -336,22 +335,36 @@ impl CompareReport {
         }
     }
 
+    /// Whether the function is over the gate's limit.
+    pub(crate) fn stops(&self, function: &FunctionComparison) -> bool {
+        self.gate.as_ref().is_some_and(|gate| gate.stops(function))
+    }
+
+    fn has_changed(&self, function: &FunctionComparison) -> bool {
+        function.verdict != Verdict::Same || self.stops(function)
+    }
+
     /// The functions worth a look: the worst regression first, the best improvement last.
     pub(crate) fn changed(&self) -> Vec<&FunctionComparison> {
-        let is_stopped = |function| self.gate.as_ref().is_some_and(|gate| gate.stops(function));
         let mut changed: Vec<_> = self
             .functions
             .iter()
-            .filter(|function| function.verdict != Verdict::Same || is_stopped(function))
+            .filter(|function| self.has_changed(function))
             .collect();
-        changed.sort_by(|a, b| b.ratio.partial_cmp(&a.ratio).unwrap_or(Ordering::Equal));
+        changed.sort_by(|a, b| b.ratio.unwrap_or(0.0).total_cmp(&a.ratio.unwrap_or(0.0)));
         changed
+    }
+
+    pub(crate) fn unchanged(&self) -> Vec<&FunctionComparison> {
+        self.functions
+            .iter()
+            .filter(|function| !self.has_changed(function))
+            .collect()
     }
 }
 
 impl Gate {
-    /// Whether the function is over the limit.
-    pub(crate) fn stops(&self, function: &FunctionComparison) -> bool {
+    fn stops(&self, function: &FunctionComparison) -> bool {
         function
             .ratio
             .is_some_and(|ratio| ratio > round(1.0 + self.fail_over / 100.0))

@@ -1,0 +1,54 @@
+//! The page of `bisect`.
+
+use askama::Template;
+
+use super::chart::{Chart, Stop};
+use super::compare::Builds;
+use super::render;
+use crate::Result;
+use crate::report::bisect::{
+    BisectReport, BisectVerdict, Culprit, CurvePoint, FunctionBisection, PassRun,
+};
+
+#[derive(Template)]
+#[template(path = "bisect.html")]
+struct Page<'a> {
+    report: &'a BisectReport,
+}
+
+pub fn bisect(report: &BisectReport) -> Result<String> {
+    render(&Page { report })
+}
+
+fn class_of(verdict: &BisectVerdict) -> &'static str {
+    match verdict {
+        BisectVerdict::Culprit => "bad",
+        BisectVerdict::NoRegression => "good",
+        BisectVerdict::Inconclusive => "notice",
+    }
+}
+
+/// The costs that the search measured, between the good and the bad build's.
+fn chart(function: &FunctionBisection) -> Option<Chart> {
+    let is_at = |culprit: &Culprit, at: &PassRun| {
+        culprit.pass.as_ref() == Some(&at.pass) && culprit.run == Some(at.run)
+    };
+    let stop = |point: &CurvePoint| Stop {
+        label: point.at.to_string(),
+        cycles: vec![Some(point.cycles)],
+        mark: function
+            .culprits
+            .iter()
+            .any(|culprit| is_at(culprit, &point.at))
+            .then_some("culprit"),
+    };
+    let end = |label: &str, cycles: f64| Stop {
+        label: label.to_owned(),
+        cycles: vec![Some(cycles)],
+        mark: None,
+    };
+    let mut stops = vec![end("good build", function.good_cycles)];
+    stops.extend(function.curve.iter().map(stop));
+    stops.push(end("bad build", function.bad_cycles));
+    (stops.len() > 2).then(|| Chart::new(stops, &["only"]))
+}
