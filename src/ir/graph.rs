@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::control::{Control, Loop};
 use super::function::Function;
-use super::instruction::Instruction;
+use super::instruction::{Incoming, Instruction};
 use super::lexer::{self, Kind, Token, splice, text_at};
 use super::module::Module;
 use super::vocabulary::is_literal;
@@ -128,6 +128,15 @@ impl Node {
 
     pub fn opcode(&self) -> &str {
         self.instruction.opcode()
+    }
+
+    /// Whether it is a phi that takes the same value from every block.
+    pub fn is_copy(&self) -> bool {
+        let mut values = self.inputs.iter().step_by(2);
+        self.instruction.is_phi()
+            && values
+                .next()
+                .is_some_and(|first| values.all(|value| value == first))
     }
 
     pub fn input_nodes(&self) -> impl Iterator<Item = usize> {
@@ -277,6 +286,34 @@ impl Graph {
         value_of(&self.names, text)
     }
 
+    /// Where an address comes from, through address arithmetic, casts and the first value of a phi.
+    pub fn object_of<'a>(&'a self, mut address: &'a str) -> Value {
+        const LONGEST_CHAIN: usize = 16;
+        for _ in 0..LONGEST_CHAIN {
+            let Some(node) = self.node_named(address) else {
+                break;
+            };
+            let instruction = &node.instruction;
+            let is_entry = |incoming: &&Incoming| {
+                self.value_named(incoming.block)
+                    .block()
+                    .is_some_and(|from| !self.control.dominates(node.block, from))
+            };
+            let source = match node.opcode() {
+                "getelementptr" => instruction.pointer(),
+                "bitcast" => instruction.operands().first().map(|operand| operand.value),
+                _ => instruction
+                    .incoming()
+                    .iter()
+                    .find(is_entry)
+                    .map(|incoming| incoming.value),
+            };
+            let Some(source) = source else { break };
+            address = source;
+        }
+        self.value_named(address)
+    }
+
     pub fn terminator(&self, block: usize) -> Option<usize> {
         self.blocks[block]
             .nodes
@@ -308,10 +345,10 @@ impl Graph {
                 .is_some_and(|inner| inner.header == node.block)
     }
 
-    /// The value itself, or what it copies if it is a phi with one input, as loop passes add.
+    /// The value itself, or what it copies if it is a phi of one value, as loop passes add.
     pub fn behind_copy<'a>(&'a self, value: &'a Value) -> &'a Value {
         match value.node().map(|node| &self.nodes[node]) {
-            Some(node) if node.instruction.is_phi() && node.inputs.len() == 2 => &node.inputs[0],
+            Some(node) if node.is_copy() => &node.inputs[0],
             _ => value,
         }
     }

@@ -12,6 +12,8 @@ mod machine;
 mod metadata;
 mod module;
 mod signature;
+#[cfg(test)]
+mod tests;
 mod transplant;
 mod vocabulary;
 

@@ -238,7 +238,7 @@ fn version_lines(delta: &Delta, names: &Names, unit: usize) -> Vec<DiffLine> {
     let own = delta.units[unit];
     let line = |(side, node)| {
         let line = names.line(unit, side, node);
-        let mut parts: Vec<&str> = line.lines().map(str::trim).collect();
+        let mut parts: Vec<&str> = line.split('\n').map(str::trim).collect();
         let is_group = |word: &str| {
             word.strip_prefix('#')
                 .is_some_and(|id| id.parse::<u32>().is_ok())

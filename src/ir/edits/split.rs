@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::delta::{Delta, Side};
 use crate::ir::graph::{Node, Value};
+use crate::ir::vocabulary::is_commutative;
 
 /// The differences that make up one edit.
 #[derive(Debug, Clone, Default)]
@@ -43,6 +44,8 @@ pub fn split(delta: &Delta) -> Vec<Group> {
         links.join_block(unit);
     }
     links.join_effects();
+    links.join_writers();
+    links.join_reassociations();
     links.join_hints();
     let needs = links.settle_exit_tests();
     let mut groups = links.into_groups(&needs);
@@ -55,6 +58,16 @@ pub fn split(delta: &Delta) -> Vec<Group> {
         });
     }
     groups
+}
+
+fn reassociates(node: &Node) -> bool {
+    match node.opcode() {
+        "fadd" | "fsub" | "fmul" | "fneg" => node
+            .qualifiers
+            .iter()
+            .any(|flag| flag == "fast" || flag == "reassoc"),
+        opcode => opcode == "sub" || is_commutative(opcode),
+    }
 }
 
 /// Sets over the units, then each block's way in, then each block's way out.
@@ -235,6 +248,90 @@ impl Links<'_> {
         for (_, units) in accesses.into_values().filter(|(stored, _)| *stored) {
             self.join_all(&units);
         }
+    }
+
+    /// Wherever they stand, the effects that come and go on one object, or through one callee, stand
+    /// for each other: the stores of a loop for a `memset` before it, say.
+    fn join_writers(&mut self) {
+        let delta = self.delta;
+        let mut writers: FxHashMap<Value, Vec<usize>> = FxHashMap::default();
+        for unit in 0..delta.units.len() {
+            let node = delta.any_node(unit);
+            let instruction = &node.instruction;
+            let Some(side) = delta.units[unit]
+                .versions
+                .only()
+                .filter(|_| node.has_effect)
+            else {
+                continue;
+            };
+            let is_pointer = |name: &str| name.starts_with("ptr") || name.ends_with('*');
+            let operands = instruction.operands();
+            let passed = operands
+                .iter()
+                .filter(|operand| instruction.callee().is_some() && is_pointer(operand.type_name));
+            let callee = instruction
+                .callee()
+                .filter(|callee| !callee.starts_with("@llvm."));
+            for name in passed
+                .map(|operand| operand.value)
+                .chain(callee)
+                .chain(instruction.pointer())
+            {
+                let object = delta.graph(side).object_of(name);
+                writers
+                    .entry(delta.shared(side, &object))
+                    .or_default()
+                    .push(unit);
+            }
+        }
+        writers.values().for_each(|units| self.join_all(units));
+    }
+
+    /// Reassociation moves terms and factors between the branches of one expression, so that no
+    /// rewritten part of it computes what it did.
+    fn join_reassociations(&mut self) {
+        let delta = self.delta;
+        let nodes = &delta.before.nodes;
+        let mut expressions: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
+        for unit in (0..nodes.len())
+            .filter(|&unit| delta.units[unit].rewritten && self.may_be_reassociated(unit))
+        {
+            let parent = |&node: &usize| match nodes[node].users[..] {
+                [user] if user > node && reassociates(&nodes[user]) => Some(user),
+                _ => None,
+            };
+            let root = std::iter::successors(Some(unit), parent)
+                .last()
+                .unwrap_or(unit);
+            expressions.entry(root).or_default().push(unit);
+        }
+        expressions.values().for_each(|units| self.join_all(units));
+    }
+
+    /// Integer folds are common and stand alone, unless one old value took the place of another.
+    fn may_be_reassociated(&self, unit: usize) -> bool {
+        let delta = self.delta;
+        let Some((was, is)) = delta
+            .node(Side::Before, unit)
+            .zip(delta.node(Side::After, unit))
+        else {
+            return false;
+        };
+        let stays = |side, value: &Value| {
+            delta
+                .shared(side, value)
+                .node()
+                .is_none_or(|input| delta.units[input].versions.only().is_none())
+        };
+        let is_exchange = |(old, new): &(&Value, &Value)| {
+            !delta.matching.corresponds(old, new)
+                && stays(Side::Before, old)
+                && stays(Side::After, new)
+        };
+        reassociates(was)
+            && (was.opcode().starts_with('f')
+                || delta.matching.input_pairs(was, is).iter().any(is_exchange))
     }
 
     fn join_hints(&mut self) {

@@ -29,6 +29,7 @@ pub(super) fn folded(facts: &Facts) -> Option<Name> {
         (true, true) => format!("{} got other operands", rewritten()),
         (true, false) => format!("{new} added"),
         (false, true) => format!("{old} folded away"),
+        (false, false) if old == new => format!("{old} rewritten"),
         (false, false) => format!("{old} became {new}"),
     };
     Some(Name::new(
@@ -76,7 +77,8 @@ pub(super) fn rewriting(facts: &Facts) -> Option<String> {
     };
     let sentence = format!("{old} became {new}");
     let is_whole = writer.written >= facts.removed.len() + facts.added.len();
-    (is_whole && old != new && sentence.len() <= LONGEST).then_some(sentence)
+    let says_something = old != new && old.len() + new.len() > 2;
+    (is_whole && says_something && sentence.len() <= LONGEST).then_some(sentence)
 }
 
 struct Writer<'a> {

@@ -2,7 +2,7 @@
 
 use super::expression::rewriting;
 use super::values::{qualifier_changes, widest_vector};
-use super::{Facts, Name, counted, operation};
+use super::{Facts, Name, counted, operation, operations};
 use crate::ir::control::Loop;
 use crate::ir::edits::delta::Side;
 use crate::ir::graph::{Graph, Node};
@@ -147,6 +147,29 @@ pub(super) fn rotated(facts: &Facts) -> Option<Name> {
         };
         facts.loops(side).iter().filter(is_unrotated).count()
     };
+    let has_other_header = || {
+        let (before, after) = (&facts.delta.before, &facts.delta.after);
+        let stays_header = |block: usize| {
+            after
+                .loop_of(block)
+                .is_some_and(|found| found.header == block)
+        };
+        let is_turned = |found: &&Loop| {
+            let head = before.blocks[found.header]
+                .nodes
+                .clone()
+                .filter(|&node| does_work(&before.nodes[node]));
+            let mut kept = head
+                .filter_map(|node| facts.delta.matching.nodes.forward[node])
+                .peekable();
+            before.exits_loop(found.header)
+                && kept.peek().is_some()
+                && kept.all(|node| !stays_header(after.nodes[node].block))
+        };
+        facts.growth().0 <= 0
+            && facts.growth().1 > 0
+            && facts.loops(Side::Before).iter().any(is_turned)
+    };
     // Merging a latch into its loop's only other block also puts the test at the bottom.
     let changes_code = facts
         .added
@@ -155,7 +178,7 @@ pub(super) fn rotated(facts: &Facts) -> Option<Name> {
         .any(|node| !node.instruction.is_terminator());
     (facts.loops_gained() == 0
         && changes_code
-        && tests_at_top(Side::Before) > tests_at_top(Side::After))
+        && (tests_at_top(Side::Before) > tests_at_top(Side::After) || has_other_header()))
     .then(|| {
         Name::new(
             "loop rotated",
@@ -299,8 +322,15 @@ pub(super) fn exit_test_changed(facts: &Facts) -> Option<Name> {
         .all(|(old, new)| delta.matching.corresponds(old, new));
     let lost_extension = facts.count(Side::Before, "zext") + facts.count(Side::Before, "sext") > 0;
     let is_equality = matches!(new, "eq" | "ne");
+    let was_equality = matches!(old, "eq" | "ne");
     let (kind, verb) = match () {
-        () if same_inputs || (lost_extension && !is_equality) => (
+        () if was_equality && is_equality && same_inputs => {
+            return Some(Name::new(
+                "exit test inverted",
+                "the exit test was inverted",
+            ));
+        }
+        () if !is_equality && (same_inputs || lost_extension) => (
             "exit condition canonicalised",
             "the exit condition was canonicalised",
         ),
@@ -310,7 +340,8 @@ pub(super) fn exit_test_changed(facts: &Facts) -> Option<Name> {
         () => return None,
     };
     let detail = match rewriting(facts) {
-        Some(detail) if same_inputs || old == new => detail,
+        Some(detail) if !is_equality || was_equality => detail,
+        None if old == new => format!("{} {old} has other operands", is.opcode()),
         _ => format!("{} {old} became {} {new}", was.opcode(), is.opcode()),
     };
     let flags = qualifier_changes(&facts.requalified).map(|flags| format!(", with {flags}"));
@@ -366,7 +397,11 @@ pub(super) fn counters_changed(facts: &Facts) -> Option<Name> {
         ),
         _ => Name::new(
             "loop-carried values replaced",
-            format!("{} became {}", variables(&old), variables(&new)),
+            format!(
+                "a recurrence was rewritten: {} became {}",
+                operations(facts.removed.iter().copied()),
+                operations(facts.added.iter().copied())
+            ),
         ),
     })
 }

@@ -1,9 +1,9 @@
 //! Names for edits of memory accesses, placement, flags and attributes.
 
 use super::{Facts, Name, counted, listed, operation, operations};
-use crate::ir::edits::change::own_attributes;
+use crate::ir::edits::change::{by_frequency, own_attributes};
 use crate::ir::edits::delta::Side;
-use crate::ir::graph::Node;
+use crate::ir::graph::{Node, Value};
 
 /// The vector type with the most lanes among those that some nodes work on.
 pub(super) fn widest_vector<'a>(nodes: impl Iterator<Item = &'a Node>) -> Option<&'a str> {
@@ -18,9 +18,11 @@ pub(super) fn widest_vector<'a>(nodes: impl Iterator<Item = &'a Node>) -> Option
         ))
     };
     let real = nodes.filter(|node| !matches!(node.opcode(), "shufflevector" | "insertelement"));
-    real.filter_map(|node| lanes(node.instruction.value_type()))
-        .min_by_key(|(lanes, _)| std::cmp::Reverse(*lanes))
-        .map(|(_, name)| name)
+    let counts = by_frequency(real.filter_map(|node| lanes(node.instruction.value_type())));
+    let widest = counts
+        .into_iter()
+        .min_by_key(|((lanes, _), _)| std::cmp::Reverse(*lanes));
+    widest.map(|((_, name), _)| name)
 }
 
 pub(super) fn slots_promoted(facts: &Facts) -> Option<Name> {
@@ -101,6 +103,45 @@ pub(super) fn memory_promoted(facts: &Facts) -> Option<Name> {
     })
 }
 
+pub(super) fn became_library_call(facts: &Facts) -> Option<Name> {
+    let is_library = |node: &&&Node| matches!(operation(node), "memset" | "memcpy" | "memmove");
+    let call = operation(facts.added.iter().find(is_library)?);
+    let stores: Vec<_> = facts
+        .removed
+        .iter()
+        .filter(|node| node.opcode() == "store")
+        .collect();
+    let place = if facts.delta.before.depth_of(stores.first()?) > 0 {
+        " in a loop"
+    } else {
+        ""
+    };
+    Some(Name::new(
+        &format!("stores became {call}"),
+        format!("{}{place} became {call}", counted(stores.len(), "store")),
+    ))
+}
+
+pub(super) fn became_table(facts: &Facts) -> Option<Name> {
+    let reads_table = |side| {
+        let graph = facts.delta.graph(side);
+        let is_global = |address| matches!(graph.object_of(address), Value::Constant(name) if name.starts_with('@'));
+        facts.own(side).iter().any(|node| {
+            node.opcode() == "load" && node.instruction.pointer().is_some_and(is_global)
+        })
+    };
+    let computes = facts.removed.len() > 1 && facts.count(Side::Before, "load") == 0;
+    (computes && reads_table(Side::After)).then(|| {
+        Name::new(
+            "table look-up added",
+            format!(
+                "{} became a table look-up",
+                operations(facts.removed.iter().copied())
+            ),
+        )
+    })
+}
+
 pub(super) fn load_carried(facts: &Facts) -> Option<Name> {
     let (before, after) = (&facts.delta.before, &facts.delta.after);
     let carries =
@@ -119,17 +160,13 @@ pub(super) fn load_carried(facts: &Facts) -> Option<Name> {
     })
 }
 
-/// The phis with one input that mark where values leave a loop.
+/// The phis of one value that mark where values leave a loop.
 pub(super) fn copies(facts: &Facts) -> Option<Name> {
-    let are_copies = |nodes: &[&Node]| {
-        nodes
-            .iter()
-            .all(|node| node.instruction.is_phi() && node.inputs.len() == 2)
-    };
+    let are_copies = |nodes: &[&Node]| nodes.iter().all(|node| node.is_copy());
     match (&facts.removed[..], &facts.added[..]) {
         ([], [_, ..]) if are_copies(&facts.added) => Some(Name::plain("phi added at a loop exit")),
         ([_, ..], []) if are_copies(&facts.removed) => {
-            Some(Name::plain("phi with one input removed"))
+            Some(Name::plain("phi of one value removed"))
         }
         _ => None,
     }
@@ -246,11 +283,12 @@ pub(super) fn attributes_changed(facts: &Facts) -> Option<Name> {
     facts.group.header.then_some(())?;
     let [old, new] = [Side::Before, Side::After].map(|side| own_attributes(facts.delta, side));
     let short = |attributes: &[&str]| {
-        super::tally(
+        let names = by_frequency(
             attributes
                 .iter()
                 .map(|text| text.split(['=', ' ', '(']).next().unwrap_or(text)),
-        )
+        );
+        super::tally(names.into_iter().map(|(name, _)| name))
     };
     Some(match (old.is_empty(), new.is_empty()) {
         _ if facts.delta.before.signature != facts.delta.after.signature => {
