@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use super::options::{JobArgs, OutputArgs};
 use super::output;
 use crate::Result;
+use crate::jobs::Options;
 use crate::jobs::bisect::{Bisection, bisect};
 use crate::report::common::View;
 use crate::report::html;
@@ -73,7 +74,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         via: args.via,
         cost_command: args.cost_command,
     };
-    let report = bisect(&bisection, &args.job.options())?;
+    let options = Options {
+        with_ir: args.output.html.is_some(),
+        ..args.job.options()
+    };
+    let report = bisect(&bisection, &options)?;
     // The answer is printed first, so that a file which cannot be written does not lose it.
     if args.output.json {
         output::print_json(&report)?;

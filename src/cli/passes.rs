@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use super::options::{JobArgs, OutputArgs};
 use super::output;
 use crate::Result;
+use crate::jobs::Options;
 use crate::jobs::passes::passes;
 use crate::report::passes::text::Diffs;
 
@@ -63,7 +64,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .into_iter()
         .flatten()
         .collect();
-    let report = passes(&args.input, &commands, &args.job.options())?;
+    let options = Options {
+        with_ir: args.output.html.is_some(),
+        ..args.job.options()
+    };
+    let report = passes(&args.input, &commands, &options)?;
     let diffs = match (args.all, args.no_diffs) {
         (true, _) => Diffs::Whole,
         (_, true) => Diffs::None,

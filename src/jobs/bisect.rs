@@ -1,16 +1,17 @@
 //! Finds the transform behind a regression.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use super::Options;
-use super::listings::attach_source;
+use super::listings::{self, Listings, attach_source};
 use crate::bisect::{self, Request};
-use crate::input::{Input, read_text};
+use crate::input::Input;
 use crate::isa::Arch;
 use crate::program::Program;
 use crate::report::bisect::{BisectReport, Setting};
 use crate::report::common::SourceLocation;
+use crate::toolchain::{CompileCommand, Runner, Source};
 use crate::{Error, Result};
 
 /// A longer input is named in a bug report, but not quoted.
@@ -119,15 +120,57 @@ pub fn bisect(bisection: &Bisection, options: &Options) -> Result<BisectReport> 
         notes: runner.notes(),
         model: model.as_ref(),
         attach: &|function| attach_source(function, Some(source)),
-        quote: &quote,
+        quote: &|place| quote(place, source),
     };
-    BisectReport::new(&outcome, setting)
-        .ok_or_else(|| Error::input(format!("{} defines no function", input.name)))
+    let report = BisectReport::new(&outcome, setting);
+    let mut report =
+        report.ok_or_else(|| Error::input(format!("{} defines no function", input.name)))?;
+    if options.with_ir {
+        attach_ir(&mut report, &request, options, &runner);
+    }
+    Ok(report)
+}
+
+/// Gives the two builds of each function their IR.
+fn attach_ir(report: &mut BisectReport, request: &Request, options: &Options, runner: &Runner) {
+    let listings = |text: &String| {
+        let mut given = request
+            .good
+            .iter()
+            .chain(&request.via)
+            .chain([&request.bad]);
+        let command = given
+            .find(|command| command.to_string() == *text)
+            .cloned()
+            .or_else(|| CompileCommand::parse(text).ok())?;
+        Some(Listings::new(
+            request.input,
+            Some(&command),
+            options,
+            runner,
+        ))
+    };
+    let (good, bad) = (
+        report.good_command.as_ref().and_then(listings),
+        listings(&report.bad_command),
+    );
+    let functions = std::iter::once(&mut report.function).chain(&mut report.other_functions);
+    for comparison in functions.filter_map(|function| function.comparison.as_mut()) {
+        good.iter()
+            .for_each(|listings| listings.attach(&mut comparison.good));
+        bad.iter()
+            .for_each(|listings| listings.attach(&mut comparison.bad));
+    }
 }
 
 /// The text of a source line, if its file is at hand.
-fn quote(source: &SourceLocation) -> Option<String> {
-    let path = Some(Path::new(&source.file)).filter(|path| path.is_file())?;
-    let index = usize::try_from(source.line).ok()?.checked_sub(1)?;
-    Some(read_text(path).ok()?.lines().nth(index)?.trim().to_owned())
+fn quote(place: &SourceLocation, source: &Source) -> Option<String> {
+    let index = usize::try_from(place.line).ok()?.checked_sub(1)?;
+    Some(
+        listings::read(&place.file, Some(source))?
+            .lines()
+            .nth(index)?
+            .trim()
+            .to_owned(),
+    )
 }

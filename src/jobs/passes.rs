@@ -5,12 +5,14 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::Options;
+use super::listings::Listings;
 use crate::analysis::{self, Cost, Settings, Subject, Workload};
 use crate::input::Input;
 use crate::model::Model;
 use crate::passes::{self, Trace};
 use crate::program::{Function, Program};
 use crate::report::SCHEMA;
+use crate::report::analyze::FunctionReport;
 use crate::report::passes::{PassesReport, Pipeline, PipelineAlignment};
 use crate::toolchain::llvm::Staged;
 use crate::toolchain::{CompileCommand, Runner};
@@ -22,6 +24,7 @@ const STAGING_TOLERANCE: f64 = 0.02;
 /// What is the same for each pipeline of one job.
 struct Job<'a> {
     input: &'a Input,
+    options: &'a Options,
     runner: &'a Runner,
     model: Model,
     name: String,
@@ -61,6 +64,7 @@ pub(crate) fn passes(path: &Path, commands: &[String], options: &Options) -> Res
     )?;
     let job = Job {
         input: &input,
+        options,
         runner: &runner,
         model,
         name: function.name.clone(),
@@ -154,7 +158,14 @@ impl Job<'_> {
         let staged = Staged::new(self.runner, command, self.input.source()?)?;
         let trace = passes::trace(&staged, &function.symbol, &price)?;
         self.remark_on(&trace, own.cycles);
-        let pipeline = Pipeline::new(command.to_string(), &trace, own.cycles);
+        let mut pipeline = Pipeline::new(command.to_string(), &trace, own.cycles);
+        if self.options.with_ir {
+            let analysis =
+                analysis::analyze(Subject { program, function }, &self.model, &self.workload)?;
+            pipeline.build = FunctionReport::new(&analysis, &self.model);
+            Listings::new(self.input, Some(command), self.options, self.runner)
+                .attach(&mut pipeline.build);
+        }
         Ok((trace, pipeline))
     }
 

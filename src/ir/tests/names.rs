@@ -55,7 +55,7 @@ fn well_known_edits_are_named() {
             "exit value was rewritten",
         ),
         (
-            "void f(long *a) { for (long i = 0; i < 99; i++) { if (i > 200) break; a[i] = 0; } }",
+            "void f(long *a, long n) { for (long i = 0; i < n; i++) { if (i < 0) __builtin_trap(); a[i] = 0; } }",
             SSA,
             indvars,
             "exit was eliminated",
@@ -108,7 +108,7 @@ fn well_known_edits_are_named() {
         (
             "void f(int *a, long n) { for (long i = 1; i < n; i++) a[i] += a[i - 1]; }",
             ROTATED,
-            "gvn",
+            "loop-load-elim",
             "previous iteration",
         ),
         (

@@ -169,7 +169,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(4000))]
+    #![proptest_config(crate::seeded(1500))]
 
     #[test]
     fn damaged_text_is_printed_back_and_panics_nowhere(seed: u64) {

@@ -4,6 +4,7 @@ pub mod text;
 
 use serde::Serialize;
 
+use super::analyze::FunctionReport;
 use super::bisect::Stage;
 use super::common::{SourceLocation, round};
 use crate::ir::{self, Change};
@@ -38,6 +39,9 @@ pub struct Pipeline {
     pub final_cycles: f64,
     /// The runs that changed the function, in order.
     pub passes: Vec<PassReport>,
+    /// The command's own build in full, where a page is to be drawn.
+    #[serde(skip)]
+    pub build: FunctionReport,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -102,6 +106,7 @@ impl Pipeline {
             backend_start_cycles: trace.backend_start_cycles.map(round),
             final_cycles: round(final_cycles),
             passes: trace.visits.iter().map(PassReport::new).collect(),
+            build: FunctionReport::default(),
         }
     }
 

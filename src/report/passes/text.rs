@@ -173,7 +173,7 @@ fn figure(value: Option<f64>) -> String {
 }
 
 /// The cycles after a pass over those before it, if they differ notably.
-fn ratio_at(pipeline: &Pipeline, index: usize) -> Option<f64> {
+pub fn ratio_at(pipeline: &Pipeline, index: usize) -> Option<f64> {
     let ratio = pipeline.passes.get(index)?.cycles?
         / pipeline
             .cycles_before(index)

@@ -5,7 +5,7 @@ use super::values::{qualifier_changes, widest_vector};
 use super::{Facts, Name, counted, operation, operations};
 use crate::ir::control::Loop;
 use crate::ir::edits::delta::Side;
-use crate::ir::graph::{Graph, Node};
+use crate::ir::graph::{Graph, Node, Value};
 use crate::ir::vocabulary::{integer_bits, is_float_type};
 
 impl Facts<'_> {
@@ -353,6 +353,8 @@ pub(super) fn exit_test_changed(facts: &Facts) -> Option<Name> {
 
 pub(super) fn exit_value_rewritten(facts: &Facts) -> Option<Name> {
     let (before, after) = (&facts.delta.before, &facts.delta.after);
+    let stays_outside =
+        facts.added.iter().all(|node| !after.is_carried(node)) && facts.moved.is_empty();
     let is_rewritten = facts.replacements().iter().any(|found| {
         let Some(old) = before.behind_copy(found.old).node() else {
             return false;
@@ -364,7 +366,14 @@ pub(super) fn exit_value_rewritten(facts: &Facts) -> Option<Name> {
             .behind_copy(found.new)
             .node()
             .map_or(0, |new| after.depth_of(&after.nodes[new]));
-        !home.contains(found.user.block) && new_depth < before.blocks[home.header].depth
+        let is_same = facts
+            .delta
+            .matching
+            .corresponds(&Value::Node(old), after.behind_copy(found.new));
+        !is_same
+            && stays_outside
+            && !home.contains(found.user.block)
+            && new_depth < before.blocks[home.header].depth
     });
     is_rewritten.then(|| {
         Name::new(
