@@ -21,6 +21,12 @@ mod toolchain;
 
 pub use error::{Error, Result};
 
+#[cfg(test)]
+#[path = "../tests/support/tools.rs"]
+mod tools;
+#[cfg(test)]
+use tools::lacks;
+
 /// Settings for a property test that tries the same `cases` on every run.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -1,1 +1,20 @@
-//! `flow`.
+//! The control-flow graph, its loops, and the walk that finds the path of one call.
+//!
+//! The walk interprets machine code on values that are known or unknown. Nothing is executed.
+
+mod footprint;
+mod graph;
+mod infer;
+mod library;
+mod machine;
+mod plan;
+mod profile;
+mod trace;
+mod walk;
+
+pub use footprint::Footprint;
+pub use graph::{Code, Routine};
+pub use infer::{settle, walk};
+pub use plan::{Plan, Role};
+pub use profile::{LoopPath, Stream};
+pub use trace::{Ending, Input, Scope, Step, Unseen, Walk};

@@ -1,10 +1,13 @@
 //! What the test programs share: running the binary, and finding corpora and compilers.
 #![allow(dead_code, reason = "each test program uses a part")]
 
+mod tools;
+
 use std::ffi::OsStr;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+
+pub use tools::lacks;
 
 /// A path inside the checkout.
 pub fn path(relative: &str) -> PathBuf {
@@ -45,17 +48,4 @@ pub fn failure<S: AsRef<OsStr>>(words: impl IntoIterator<Item = S>, status: i32)
     let message = String::from_utf8_lossy(&output.stderr).into_owned();
     assert_eq!(output.status.code(), Some(status), "{message}");
     message
-}
-
-/// Whether the test must be skipped for want of a tool. With `CI` set, that is a failure.
-pub fn lacks(tools: &[&str]) -> bool {
-    let Some(tool) = tools.iter().find(|tool| which::which(tool).is_err()) else {
-        return false;
-    };
-    assert!(std::env::var_os("CI").is_none(), "{tool} is not installed");
-    let thread = std::thread::current();
-    let test = thread.name().unwrap_or("a test");
-    // Written past the harness, which hides what a passing test prints.
-    writeln!(std::io::stderr(), "skipped {test}: {tool} is not installed").expect("stderr is open");
-    true
 }

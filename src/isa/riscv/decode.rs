@@ -2,7 +2,7 @@
 
 use super::compressed::{expand, gather, sign_extend};
 use super::table::{BY_OPCODE, Encoding, Format, Meaning, opcode};
-use crate::isa::effect::FIRST_FLOAT;
+use crate::isa::effect::{FIRST_FLOAT, Operation};
 use crate::isa::{Access, Control, Instruction, Native, Reg, Traits};
 use crate::{Error, Result};
 
@@ -115,6 +115,11 @@ impl Decoded {
             Meaning::Atomic { bytes } => (Some(access(bytes)), Some(access(bytes))),
             _ => (None, None),
         };
+        let adds = self.encoding.meaning == Meaning::Full(Operation::Add);
+        let sum = adds.then(|| Access {
+            index: reg(self.second()),
+            ..access(0)
+        });
         let first = self.first().filter(|_| load.or(store).is_none());
         let operands = [self.destination(), self.first(), self.second()];
         let vector = operands
@@ -134,6 +139,7 @@ impl Decoded {
             store,
             traits: Traits {
                 vector,
+                sum,
                 ..Traits::default()
             },
             native: Native::Riscv(self),

@@ -1,0 +1,178 @@
+//! Everything that is reported of one function, or of one marked region.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::cost::{self, Cost};
+use super::listing::{CodeBlock, CodeLine, Counts};
+use super::loops::{self, Call, LoopAnalysis, LoopRole};
+use super::{Subject, Workload, assumptions};
+use crate::flow::{self, Code, LoopPath, Walk};
+use crate::isa::Instruction;
+use crate::model::Model;
+use crate::program::{Program, Region};
+use crate::timing::{self, LoopTiming};
+use crate::{Error, Result};
+
+#[derive(Debug, Clone)]
+pub struct FunctionAnalysis {
+    pub name: String,
+    pub symbol: String,
+    pub workload: Workload,
+    pub cost: Cost,
+    /// The cycles with the other kind of `Branches`, where a branch depends on unknown data.
+    pub cycles_with_other_branches: Option<f64>,
+    pub assumptions: Vec<String>,
+    /// Forms that the model lacks.
+    pub unmodelled: Vec<String>,
+    /// Costliest first.
+    pub loops: Vec<LoopAnalysis>,
+    /// For a function without loops: the path of the call, timed as if repeated.
+    pub straight_line: Option<(Vec<CodeLine>, LoopTiming)>,
+    pub code: Vec<CodeLine>,
+    pub blocks: Vec<CodeBlock>,
+    /// The executions of each mnemonic in a call.
+    pub(super) mix: BTreeMap<String, f64>,
+    /// The functions that it calls and whose code is not seen.
+    pub(super) unseen: BTreeSet<String>,
+}
+
+pub fn analyze(subject: Subject, model: &Model, workload: &Workload) -> Result<FunctionAnalysis> {
+    let mut code = subject.code()?;
+    let mut plan = workload.plan();
+    let walk = flow::walk(&mut code, &mut plan);
+    let time = |branches| cost::time(&code, &walk, model, branches, workload.alignment);
+    let timed = time(workload.branches);
+    let cost = Cost::new(&walk, &timed, workload);
+    let cycles_with_other_branches = cost
+        .branches_on_data
+        .then(|| time(workload.branches.other()).cycles);
+    let counts = Counts::new(&code, &walk);
+    let loops = loops::analyze(
+        &mut code,
+        model,
+        &Call {
+            walk: &walk,
+            plan: &plan,
+            timed: &timed,
+            counts: &counts,
+            workload,
+        },
+    );
+    let mut unmodelled = timed.unmodelled;
+    for each in &loops {
+        let guessed = each
+            .body
+            .iter()
+            .zip(&each.timing.instructions)
+            .filter(|(_, timing)| timing.guessed);
+        let instructions = guessed.filter_map(|(line, _)| code.root().index_of(line.address));
+        unmodelled.extend(instructions.map(|site| code.instruction(site).form()));
+    }
+    Ok(FunctionAnalysis {
+        name: subject.function.name.clone(),
+        symbol: subject.function.symbol.clone(),
+        workload: workload.clone(),
+        cost,
+        cycles_with_other_branches,
+        assumptions: assumptions::list(&code, &walk, workload),
+        unmodelled: unmodelled.into_iter().collect(),
+        straight_line: straight_line(&code, model, &walk, &counts),
+        loops,
+        code: counts.lines(&code),
+        blocks: counts.blocks(&code),
+        mix: counts.mix(&code),
+        unseen: walk
+            .unseen
+            .iter()
+            .map(|(_, unseen)| unseen.name().to_string())
+            .collect(),
+    })
+}
+
+fn straight_line(
+    code: &Code,
+    model: &Model,
+    walk: &Walk,
+    counts: &Counts,
+) -> Option<(Vec<CodeLine>, LoopTiming)> {
+    if !walk.scopes.is_empty() || walk.steps.is_empty() {
+        return None;
+    }
+    let path = LoopPath {
+        steps: walk.steps.clone(),
+        strides: vec![[0; 2]; walk.steps.len()],
+        varies: false,
+    };
+    let (sites, timing) = loops::time_path(code, model, &path);
+    Some((
+        sites
+            .into_iter()
+            .map(|site| counts.line(code, site))
+            .collect(),
+        timing,
+    ))
+}
+
+/// Times marked code as one loop.
+pub fn analyze_region(
+    program: &Program,
+    region: &Region,
+    model: &Model,
+) -> Result<FunctionAnalysis> {
+    let failure =
+        |problem: &dyn std::fmt::Display| Error::input(format!("{}: {problem}", region.name));
+    let bytes = program
+        .bytes_of(&region.addresses)
+        .filter(|bytes| !bytes.is_empty());
+    let bytes = bytes.ok_or_else(|| failure(&"the region holds no instructions"))?;
+    let instructions = program
+        .arch
+        .decode_all(bytes, region.addresses.start)
+        .map_err(|error| failure(&error))?;
+    let timing = timing::time_block(model, &instructions);
+    let body: Vec<CodeLine> = instructions
+        .iter()
+        .map(|each| CodeLine::new(program, each, 1.0))
+        .collect();
+    let guessed = instructions
+        .iter()
+        .zip(&timing.instructions)
+        .filter(|(_, timing)| timing.guessed);
+    let unmodelled: BTreeSet<String> = guessed
+        .map(|(instruction, _)| Instruction::form(instruction))
+        .collect();
+    let cycles = timing.cycles_per_iteration;
+    Ok(FunctionAnalysis {
+        name: region.name.clone(),
+        symbol: region.name.clone(),
+        workload: Workload::default(),
+        cost: Cost::of_block(cycles, body.len()),
+        cycles_with_other_branches: None,
+        assumptions: vec![
+            "the region repeats, with every instruction run once an iteration".to_string(),
+        ],
+        unmodelled: unmodelled.into_iter().collect(),
+        straight_line: None,
+        code: body.clone(),
+        blocks: vec![CodeBlock {
+            lines: 0..body.len(),
+            executions: 1.0,
+            successors: vec![(0, 1.0)],
+        }],
+        loops: vec![LoopAnalysis {
+            address: region.addresses.start,
+            callee: None,
+            source: body.iter().find_map(|line| line.source.clone()),
+            depth: 1,
+            role: LoopRole::Main,
+            iterations: 1.0,
+            cycles,
+            cycles_per_iteration: cycles,
+            elements_per_iteration: None,
+            body,
+            timing,
+        }],
+        mix: BTreeMap::new(),
+        unseen: BTreeSet::new(),
+    })
+}

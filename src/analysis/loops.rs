@@ -1,0 +1,291 @@
+//! The figures of each loop: those that the call runs, and those that it does not reach.
+
+use super::cost::Timed;
+use super::elements::{Width, widths};
+use super::listing::{CodeLine, Counts};
+use super::{Branches, Workload};
+use crate::flow::{self, Code, LoopPath, Plan, Role, Routine, Walk};
+use crate::isa::Instruction;
+use crate::model::Model;
+use crate::program::SourceLine;
+use crate::timing::{self, LoopStep, LoopTiming, Strided};
+
+/// A longer iteration, as of a loop around many calls, is shown and bounded up to here.
+const MOST_BODY_STEPS: usize = 20_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LoopRole {
+    Main,
+    /// Finishes the elements that a wider loop left over.
+    Remainder,
+    /// Holds other loops.
+    Outer,
+    /// Not entered on this workload.
+    NotReached,
+}
+
+#[derive(Debug, Clone)]
+pub struct LoopAnalysis {
+    pub address: u64,
+    /// The called function that holds the loop, where it is not the one analysed.
+    pub callee: Option<String>,
+    pub source: Option<SourceLine>,
+    pub depth: usize,
+    pub role: LoopRole,
+    /// Iterations in one call.
+    pub iterations: f64,
+    /// Cycles of one call spent in it, without its inner loops.
+    pub cycles: f64,
+    /// For an outer loop this includes its inner loops.
+    pub cycles_per_iteration: f64,
+    pub elements_per_iteration: Option<f64>,
+    /// The usual path through one iteration, in step with `timing.instructions`.
+    pub body: Vec<CodeLine>,
+    pub timing: LoopTiming,
+}
+
+/// A walk, with what it shows of each of its loops.
+struct Survey<'a> {
+    walk: &'a Walk,
+    paths: Vec<LoopPath>,
+    widths: Vec<Width>,
+}
+
+impl<'a> Survey<'a> {
+    fn new(code: &Code, walk: &'a Walk, plan: &Plan) -> Self {
+        let paths = walk.loop_paths();
+        Self {
+            walk,
+            widths: widths(code, walk, plan, &paths),
+            paths,
+        }
+    }
+
+    fn find(&self, routine: &Routine, index: usize) -> Option<usize> {
+        self.walk.scopes.iter().position(|scope| {
+            (scope.routine.first_site, scope.index) == (routine.first_site, index)
+        })
+    }
+}
+
+/// What the loops' figures are made from.
+pub struct Call<'a> {
+    pub walk: &'a Walk,
+    pub plan: &'a Plan,
+    pub timed: &'a Timed,
+    pub counts: &'a Counts,
+    pub workload: &'a Workload,
+}
+
+/// Costliest first.
+pub fn analyze(code: &mut Code, model: &Model, call: &Call) -> Vec<LoopAnalysis> {
+    let actual = Survey::new(code, call.walk, call.plan);
+    let all_reached =
+        (0..code.root().loops.len()).all(|index| actual.find(code.root(), index).is_some());
+    let has_wide_loop = actual.widths.iter().any(|width| width.elements > Some(1.0));
+    let telling = all_reached && call.walk.scopes.iter().all(|scope| scope.most_trips > 2);
+    let mut ragged_plan = ragged(call);
+    let ragged_walk = (has_wide_loop && !telling || call.plan.size < 1000)
+        .then(|| flow::walk(code, &mut ragged_plan));
+    let ragged = ragged_walk
+        .as_ref()
+        .map(|walk| Survey::new(code, walk, &ragged_plan));
+
+    let loops = Loops {
+        code,
+        model,
+        call,
+        actual,
+        ragged,
+    };
+    let root = code.root();
+    let idle = (0..root.loops.len()).filter(|&index| loops.actual.find(root, index).is_none());
+    let mut list: Vec<LoopAnalysis> = (0..call.walk.scopes.len())
+        .map(|scope| loops.reached(scope))
+        .chain(idle.map(|index| loops.idle(index)))
+        .collect();
+    let rank = |each: &LoopAnalysis| {
+        (
+            each.cycles,
+            each.role != LoopRole::NotReached,
+            each.cycles_per_iteration,
+        )
+    };
+    list.sort_by(|a, b| {
+        rank(b)
+            .partial_cmp(&rank(a))
+            .unwrap_or(std::cmp::Ordering::Equal)
+    });
+    list
+}
+
+/// The same call with sizes that leave work for every remainder loop.
+fn ragged(call: &Call) -> Plan {
+    const LOW_BITS: u64 = 1023;
+    let mut plan = Plan {
+        size: LOW_BITS,
+        ..call.plan.clone()
+    };
+    for input in call
+        .walk
+        .inputs
+        .iter()
+        .filter(|input| input.counts && input.value > 1)
+    {
+        if let Some(Role::Given(size)) = plan.roles.get_mut(&input.label) {
+            *size |= LOW_BITS;
+        }
+    }
+    plan
+}
+
+struct Loops<'a> {
+    code: &'a Code<'a>,
+    model: &'a Model,
+    call: &'a Call<'a>,
+    actual: Survey<'a>,
+    ragged: Option<Survey<'a>>,
+}
+
+impl Loops<'_> {
+    fn reached(&self, scope: usize) -> LoopAnalysis {
+        let Call {
+            walk,
+            timed,
+            counts,
+            workload,
+            ..
+        } = self.call;
+        let own = &walk.scopes[scope];
+        let (path, width) = self
+            .best_view(&own.routine, own.index)
+            .unwrap_or((&self.actual.paths[scope], self.actual.widths[scope]));
+        let inside = |other: &usize| {
+            std::iter::successors(Some(*other), |&inner| walk.scopes[inner].parent)
+                .any(|around| around == scope)
+        };
+        let nest: Vec<usize> = (0..walk.scopes.len()).filter(inside).collect();
+        let role = match width.remainder_of {
+            _ if nest.len() > 1 => LoopRole::Outer,
+            Some(_) => LoopRole::Remainder,
+            None => LoopRole::Main,
+        };
+        let steady = self.describe(&own.routine, own.index, Some((path, width)), role);
+        // One path, repeated, says nothing of other paths, mispredictions, calls or inner loops.
+        let irregular = path.varies
+            || role == LoopRole::Outer
+            || path.steps.len() > MOST_BODY_STEPS
+            || workload.branches == Branches::Random && path.steps.iter().any(flow::Step::on_data)
+            || walk
+                .unseen
+                .iter()
+                .any(|(after, _)| walk.steps[*after].scope() == Some(scope));
+        let iterations = counts.iterations[scope];
+        let average = nest
+            .iter()
+            .map(|&inner| timed.loop_cycles[inner])
+            .sum::<f64>()
+            / iterations.max(1.0);
+        LoopAnalysis {
+            depth: own.depth,
+            iterations,
+            cycles: timed.loop_cycles[scope],
+            cycles_per_iteration: if irregular {
+                average
+            } else {
+                steady.cycles_per_iteration
+            },
+            ..steady
+        }
+    }
+
+    fn idle(&self, index: usize) -> LoopAnalysis {
+        let view = self.best_view(self.code.root(), index);
+        let is_remainder = view.is_some_and(|(_, width)| width.remainder_of.is_some());
+        self.describe(
+            self.code.root(),
+            index,
+            view,
+            if is_remainder {
+                LoopRole::Remainder
+            } else {
+                LoopRole::NotReached
+            },
+        )
+    }
+
+    /// From the walk in which the loop ran longest.
+    fn best_view(&self, routine: &Routine, index: usize) -> Option<(&LoopPath, Width)> {
+        let surveys = self.ragged.iter().chain([&self.actual]);
+        let views = surveys.filter_map(|survey| Some((survey, survey.find(routine, index)?)));
+        let (survey, scope) =
+            views.max_by_key(|(survey, scope)| survey.walk.scopes[*scope].most_trips)?;
+        Some((&survey.paths[scope], survey.widths[scope]))
+    }
+
+    fn describe(
+        &self,
+        routine: &Routine,
+        index: usize,
+        view: Option<(&LoopPath, Width)>,
+        role: LoopRole,
+    ) -> LoopAnalysis {
+        let code = self.code;
+        let (sites, timing) = match view.filter(|(path, _)| !path.steps.is_empty()) {
+            Some((path, _)) => time_path(code, self.model, path),
+            None => {
+                let path = routine.some_iteration(index);
+                let body: Vec<Instruction> = path
+                    .iter()
+                    .map(|&at| routine.instructions[at].clone())
+                    .collect();
+                (
+                    path.iter().map(|at| routine.first_site + at).collect(),
+                    timing::time_block(self.model, &body),
+                )
+            }
+        };
+        let body: Vec<CodeLine> = sites
+            .iter()
+            .map(|&site| self.call.counts.line(code, site))
+            .collect();
+        let own_lines = sites.iter().zip(&body).rev().filter(|(site, _)| {
+            (routine.first_site..routine.first_site + routine.instructions.len()).contains(site)
+        });
+        LoopAnalysis {
+            address: routine.header_address(index),
+            callee: (routine.first_site != 0).then(|| routine.name.clone()),
+            // The closing branch belongs to the loop's own statement.
+            source: own_lines
+                .into_iter()
+                .find_map(|(_, line)| line.source.clone()),
+            depth: routine.loops[index].depth,
+            role,
+            iterations: 0.0,
+            cycles: 0.0,
+            cycles_per_iteration: timing.cycles_per_iteration,
+            elements_per_iteration: view.and_then(|(_, width)| width.elements),
+            body,
+            timing,
+        }
+    }
+}
+
+/// The sites of a path, and its timing as a loop.
+pub fn time_path(code: &Code, model: &Model, path: &LoopPath) -> (Vec<usize>, LoopTiming) {
+    let steps = path.steps.iter().zip(&path.strides).take(MOST_BODY_STEPS);
+    let strided = |address: Option<u64>, stride| address.map(|address| Strided { address, stride });
+    let body: Vec<LoopStep> = steps
+        .clone()
+        .map(|(step, &[load, store])| LoopStep {
+            instruction: code.instruction(step.site()),
+            load: strided(step.load(), load),
+            store: strided(step.store(), store),
+            taken: step.taken(),
+        })
+        .collect();
+    (
+        steps.map(|(step, _)| step.site()).collect(),
+        timing::time_loop(model, &body),
+    )
+}

@@ -1,0 +1,172 @@
+//! The calls on which a function is priced.
+
+use super::signature::Signature;
+use super::{Argument, Subject};
+use crate::Result;
+use crate::flow::{self, Plan, Role};
+use crate::program::ParameterKind;
+use crate::timing::Alignment;
+
+/// A power of two leaves no remainder, 1000 leaves one, and 100 is a short call.
+const SIZES: [u64; 3] = [1024, 1000, 100];
+
+/// How branches on unknown data behave.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Branches {
+    /// The core always guesses right.
+    #[default]
+    Predictable,
+    /// It guesses wrong half the time.
+    Random,
+}
+
+impl Branches {
+    pub(super) fn other(self) -> Self {
+        match self {
+            Self::Predictable => Self::Random,
+            Self::Random => Self::Predictable,
+        }
+    }
+}
+
+/// What the user said about the work to price.
+#[derive(Debug, Clone, Default)]
+pub struct Settings {
+    pub arguments: Vec<Argument>,
+    pub branches: Option<Branches>,
+    pub alignment: Alignment,
+}
+
+/// One call to price: the settings, with everything that they left open decided.
+#[derive(Debug, Clone, Default)]
+pub struct Workload {
+    /// The value of sizes that the user did not set.
+    pub size: u64,
+    pub branches: Branches,
+    pub(super) alignment: Alignment,
+    pub(super) signature: Signature,
+    plan: Plan,
+    /// The labels of the inputs that set the amount of work.
+    shown: Vec<String>,
+    /// Whether the size is the length of a string or a list.
+    terminated: bool,
+}
+
+impl Workload {
+    pub(super) fn plan(&self) -> Plan {
+        Plan {
+            size: self.size,
+            ..self.plan.clone()
+        }
+    }
+
+    /// Such as "n = 1000".
+    pub fn describe(&self) -> String {
+        let mut parts: Vec<String> = self
+            .shown
+            .iter()
+            .filter_map(|label| self.setting(label, self.plan.roles.get(label)))
+            .collect();
+        if self.terminated {
+            parts.push(format!("{} elements", self.size));
+        }
+        if self.branches == Branches::Random {
+            parts.push("random branches".to_string());
+        }
+        if parts.is_empty() {
+            "one call".to_string()
+        } else {
+            parts.join(", ")
+        }
+    }
+
+    /// What an input was set to, unless it is a pointer like any other.
+    pub(super) fn setting(&self, label: &str, role: Option<&Role>) -> Option<String> {
+        let name = |label| self.signature.name(label);
+        let kind = self
+            .signature
+            .parameters
+            .iter()
+            .find(|(_, own)| own == label)
+            .map(|(parameter, _)| &parameter.kind);
+        let value = match (role, kind) {
+            (None, _) if label.ends_with(']') => return None,
+            (Some(Role::Pointer | Role::Lengths), _) => return None,
+            (None | Some(Role::Size), _) => self.size.to_string(),
+            (Some(Role::DoubleSize), _) => (2 * self.size).to_string(),
+            (Some(Role::Given(bits)), Some(ParameterKind::Float { bytes: 4 })) => {
+                f32::from_bits(*bits as u32).to_string()
+            }
+            (Some(Role::Given(bits)), Some(ParameterKind::Float { .. })) => {
+                f64::from_bits(*bits).to_string()
+            }
+            (Some(Role::Chosen(bits) | Role::Given(bits)), _) => bits.cast_signed().to_string(),
+            (Some(Role::End { begin, .. }), _) => {
+                format!("{} + {} elements", name(begin), self.size)
+            }
+            (Some(Role::Alias { of, offset: 0 }), _) => name(of),
+            (Some(Role::Alias { of, offset }), _) => format!("{}{offset:+} bytes", name(of)),
+        };
+        Some(format!("{} = {value}", name(label)))
+    }
+}
+
+/// The calls on which builds of this function are compared, the default first.
+pub fn workloads(subject: Subject, settings: &Settings) -> Result<Vec<Workload>> {
+    for_builds(&[subject], settings)
+}
+
+/// The same, with inputs that give work to each of several builds.
+pub(super) fn for_builds(builds: &[Subject], settings: &Settings) -> Result<Vec<Workload>> {
+    let typed = builds
+        .iter()
+        .find(|build| build.function.parameters.is_some());
+    let Some(&first) = typed.or(builds.first()) else {
+        return Ok(Vec::new());
+    };
+    let signature = Signature::of(first);
+    let mut plan = signature.plan(SIZES[0]);
+    for argument in &settings.arguments {
+        argument.apply(&signature, &first.function.name, &mut plan)?;
+    }
+    let is_given = |role: &Role| matches!(role, Role::Given(_) | Role::Alias { .. });
+    let mut shown: Vec<String> = plan
+        .roles
+        .iter()
+        .filter(|(_, role)| is_given(role))
+        .map(|(label, _)| label.clone())
+        .collect();
+    let (mut scales, mut terminated) = (false, false);
+    for build in builds {
+        let walk = flow::settle(&mut build.code()?, &mut plan);
+        scales |= walk.depends_on_size();
+        terminated |= walk.guesses.terminated;
+        shown.extend(
+            walk.inputs
+                .into_iter()
+                .filter(|input| input.counts)
+                .map(|input| input.label),
+        );
+    }
+    shown.sort_by_key(|label| (!label.starts_with('#'), label.clone()));
+    shown.dedup();
+    let branches = settings.branches.unwrap_or_default();
+    let default = Workload {
+        size: SIZES[0],
+        branches,
+        alignment: settings.alignment,
+        signature,
+        plan,
+        shown,
+        terminated,
+    };
+    let sizes = if scales { &SIZES[..] } else { &SIZES[..1] };
+    Ok(sizes
+        .iter()
+        .map(|&size| Workload {
+            size,
+            ..default.clone()
+        })
+        .collect())
+}

@@ -1,0 +1,194 @@
+//! Finds a function's instructions by following its flow, since its range may also hold data.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use crate::flow::library::{self, Known};
+use crate::isa::effect::{Effect, Operand, Operation, SLOTS};
+use crate::isa::{Control, Idiom, Instruction};
+use crate::program::Program;
+use crate::{Error, Result};
+
+/// Far above the largest functions of real programs.
+pub const MOST_INSTRUCTIONS: usize = 1_000_000;
+
+pub struct Found {
+    pub instruction: Instruction,
+    /// Where it jumps or calls, if that is fixed.
+    pub target: Option<u64>,
+    pub never_returns: bool,
+}
+
+pub struct Discovery<'a> {
+    program: &'a Program,
+    parts: &'a [Range<u64>],
+    pub found: BTreeMap<u64, Found>,
+    /// Code that nothing jumps to directly, in a function with an indirect jump.
+    pub cases: Vec<u64>,
+}
+
+impl<'a> Discovery<'a> {
+    /// `bounded` says that `parts` are the function's own, and not all that follows its entry.
+    pub fn run(
+        program: &'a Program,
+        parts: &'a [Range<u64>],
+        entry: u64,
+        bounded: bool,
+    ) -> Result<Self> {
+        let mut discovery = Self {
+            program,
+            parts,
+            found: BTreeMap::new(),
+            cases: Vec::new(),
+        };
+        discovery.follow(entry)?;
+        let switches = |found: &Found| {
+            found.instruction.control == Control::IndirectJump && found.target.is_none()
+        };
+        if bounded && discovery.found.values().any(switches) {
+            discovery.find_cases();
+        }
+        Ok(discovery)
+    }
+
+    fn contains(&self, address: u64) -> bool {
+        self.parts.iter().any(|part| part.contains(&address))
+    }
+
+    fn decode(&self, address: u64) -> Result<Instruction> {
+        let bytes = self.program.constant_bytes(address);
+        let bytes =
+            bytes.ok_or_else(|| Error::input(format!("there is no code at {address:#x}")))?;
+        self.program.arch.decode(bytes, address)
+    }
+
+    fn follow(&mut self, start: u64) -> Result<()> {
+        let mut pending = vec![(start, false)];
+        while let Some((address, after_call)) = pending.pop() {
+            if !self.contains(address) || self.found.contains_key(&address) {
+                continue;
+            }
+            if self.found.len() >= MOST_INSTRUCTIONS {
+                return Err(Error::input(format!(
+                    "it has more than {MOST_INSTRUCTIONS} instructions"
+                )));
+            }
+            let instruction = match self.decode(address) {
+                Ok(instruction) => instruction,
+                // Data may follow a call that never returns.
+                Err(_) if after_call && self.program.abi == crate::program::Abi::Windows => {
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
+            let target = self
+                .target(&instruction)
+                .map(|target| self.program.resolve_stub(target));
+            let calls = matches!(
+                instruction.control,
+                Control::Call(_) | Control::IndirectCall
+            );
+            let leaves = target.filter(|&target| calls || !self.contains(target));
+            let never_returns = leaves.is_some_and(|callee| {
+                library::at(self.program, callee) == Some(Known::NeverReturns)
+            });
+            if leaves.is_none() {
+                pending.extend(target.map(|target| (target, false)));
+            }
+            if matches!(instruction.control, Control::Next | Control::Branch(_))
+                || calls && !never_returns
+            {
+                pending.push((instruction.end(), calls));
+            }
+            self.found.insert(
+                address,
+                Found {
+                    instruction,
+                    target,
+                    never_returns,
+                },
+            );
+        }
+        Ok(())
+    }
+
+    fn find_cases(&mut self) {
+        for part in self.parts {
+            let mut address = part.start;
+            while address < part.end {
+                if let Some(found) = self.found.get(&address) {
+                    address = found.instruction.end();
+                    continue;
+                }
+                let Ok(instruction) = self.decode(address) else {
+                    break;
+                };
+                let padding = instruction.traits.idiom == Some(Idiom::Nop)
+                    || instruction.control == Control::Trap
+                    || instruction.text() == "nop";
+                if !padding {
+                    if self.follow(address).is_err() {
+                        break;
+                    }
+                    self.cases.push(address);
+                }
+                address = instruction.end();
+            }
+        }
+    }
+
+    fn target(&self, instruction: &Instruction) -> Option<u64> {
+        match instruction.control {
+            Control::Branch(target) | Control::Jump(target) | Control::Call(target) => Some(target),
+            Control::IndirectJump | Control::IndirectCall => self.computed_target(instruction),
+            _ => None,
+        }
+    }
+
+    /// A target that is read from the global offset table or set up by the instruction before.
+    fn computed_target(&self, instruction: &Instruction) -> Option<u64> {
+        let before = self.found.range(..instruction.address).next_back();
+        let before = before.map(|(_, found)| &found.instruction);
+        let before = before.filter(|before| {
+            before.end() == instruction.address && before.control == Control::Next
+        });
+        let mut slots = [None; SLOTS];
+        for effect in before
+            .into_iter()
+            .chain([instruction])
+            .flat_map(Instruction::effects)
+        {
+            let read = |operand| match operand {
+                Operand::Slot(slot) => slots[usize::from(slot)],
+                Operand::Constant(bits) | Operand::Relative(bits) => Some(bits),
+            };
+            let (to, value) = match effect {
+                Effect::Target(target) => return read(target),
+                Effect::Copy { to, from } => (to, read(from)),
+                Effect::Compute {
+                    operation: Operation::Add,
+                    to,
+                    a,
+                    b,
+                    ..
+                } => (to, read(a).zip(read(b)).map(|(a, b)| a.wrapping_add(b))),
+                Effect::Load {
+                    to,
+                    address,
+                    bytes: 8,
+                } if address.index.is_none() => {
+                    let at = read(address.base)
+                        .map(|base| base.wrapping_add_signed(address.displacement));
+                    let bytes = at.and_then(|at| self.program.constant_bytes(at)?.first_chunk());
+                    (to, bytes.map(|bytes| u64::from_le_bytes(*bytes)))
+                }
+                _ => {
+                    slots = [None; SLOTS];
+                    continue;
+                }
+            };
+            slots[usize::from(to)] = value;
+        }
+        None
+    }
+}

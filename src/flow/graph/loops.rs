@@ -1,0 +1,134 @@
+//! The nest of loops: strongly connected components, found again inside each without its header.
+//!
+//! Unlike natural loops, this also covers a loop with two entries.
+
+use std::collections::VecDeque;
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graphmap::DiGraphMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::routine::Block;
+
+/// Loops nested deeper than this count as part of the loop around them.
+const DEEPEST: usize = 64;
+
+#[derive(Debug)]
+pub struct Loop {
+    pub header: usize,
+    pub parent: Option<usize>,
+    /// 1 for an outermost loop.
+    pub depth: usize,
+    /// Whether it can be left other than for a trap, a panic or an abort.
+    pub has_warm_exit: bool,
+    /// Whether one such exit leaves the loop around it too.
+    pub exits_parent: bool,
+}
+
+/// Finds the loops, outer ones first, and tells each block its own.
+pub fn find(blocks: &mut [Block], entry: usize) -> Vec<Loop> {
+    let mut loops: Vec<Loop> = Vec::new();
+    let jumps_back =
+        |(index, block): (usize, &Block)| block.successors.iter().any(|&next| next <= index);
+    if !blocks.iter().enumerate().any(jumps_back) {
+        return loops;
+    }
+    let order = visiting_order(blocks, entry);
+    let mut pending = VecDeque::from([((0..blocks.len()).collect::<Vec<_>>(), None)]);
+    while let Some((members, parent)) = pending.pop_front() {
+        let around: Option<&Loop> = parent.map(|parent: usize| &loops[parent]);
+        let (cut, depth) = (
+            around.map(|around| around.header),
+            around.map_or(1, |around| around.depth + 1),
+        );
+        let mut graph = DiGraphMap::<usize, (), FxBuildHasher>::default();
+        for &block in &members {
+            let inside = |next: &&usize| blocks[**next].in_loop == parent && Some(**next) != cut;
+            graph.extend(
+                blocks[block]
+                    .successors
+                    .iter()
+                    .filter(inside)
+                    .map(|&next| (block, next)),
+            );
+        }
+        let mut components = kosaraju_scc(&graph);
+        components
+            .retain(|members| members.len() > 1 || graph.contains_edge(members[0], members[0]));
+        components.sort_by_key(|members| members.iter().min().copied());
+        for members in components {
+            let this = Some(loops.len());
+            members
+                .iter()
+                .for_each(|&block| blocks[block].in_loop = this);
+            let header = members
+                .iter()
+                .copied()
+                .min_by_key(|&block| order[block])
+                .unwrap_or(entry);
+            let successors = members
+                .iter()
+                .flat_map(|&block| &blocks[block].successors)
+                .map(|&next| &blocks[next]);
+            let exits: Vec<Option<usize>> = successors
+                .filter(|next| next.in_loop != this && !next.cold)
+                .map(|next| next.in_loop)
+                .collect();
+            let exits_parent =
+                parent.is_some_and(|parent| exits.iter().any(|&exit| !holds(&loops, parent, exit)));
+            loops.push(Loop {
+                header,
+                parent,
+                depth,
+                has_warm_exit: !exits.is_empty(),
+                exits_parent,
+            });
+            if depth < DEEPEST {
+                pending.push_back((members, this));
+            }
+        }
+    }
+    loops
+}
+
+/// Each block's place in a search from the entry, which reaches a loop's header first.
+fn visiting_order(blocks: &[Block], entry: usize) -> Vec<usize> {
+    let mut order = vec![usize::MAX; blocks.len()];
+    let mut pending = vec![entry];
+    let mut visited = 0;
+    while let Some(block) = pending.pop() {
+        if order[block] == usize::MAX {
+            order[block] = visited;
+            visited += 1;
+            pending.extend(blocks[block].successors.iter().rev());
+        }
+    }
+    order
+}
+
+/// Whether `inner` is the loop `outer` or lies in it.
+pub fn holds(loops: &[Loop], outer: usize, inner: Option<usize>) -> bool {
+    std::iter::successors(inner, |&inner| loops[inner].parent).any(|inner| inner == outer)
+}
+
+/// The fewest blocks that lead from a loop's header back to it.
+pub fn shortest_cycle(blocks: &[Block], loops: &[Loop], wanted: usize) -> Vec<usize> {
+    let header = loops[wanted].header;
+    let mut came_from = FxHashMap::default();
+    let mut pending = VecDeque::from([header]);
+    while let Some(block) = pending.pop_front() {
+        if blocks[block].successors.contains(&header) {
+            let mut path: Vec<usize> =
+                std::iter::successors(Some(block), |block| came_from.get(block).copied()).collect();
+            path.reverse();
+            return path;
+        }
+        for &next in &blocks[block].successors {
+            if holds(loops, wanted, blocks[next].in_loop) && !came_from.contains_key(&next) {
+                came_from.insert(next, block);
+                pending.push_back(next);
+            }
+        }
+    }
+    vec![header]
+}

@@ -1,0 +1,158 @@
+//! Finds inputs that make a function do its work, by walking it and learning from the walk.
+
+use super::graph::Code;
+use super::plan::{Plan, Role};
+use super::profile::Stream;
+use super::trace::{Ending, Input, Walk};
+use super::walk::Walker;
+
+/// The steps that one walk may take, and so its memory: 24 bytes each.
+const MOST_STEPS: usize = 2_000_000;
+const MOST_RESTARTS: usize = 40;
+/// The steps that all restarts of a walk may take, and all trials of other inputs.
+const SPARE_STEPS: usize = 400_000;
+const MOST_TRIALS: usize = 24;
+
+/// Walks one call. Roles that the walk finds on the way are added to `plan`.
+pub fn walk(code: &mut Code, plan: &mut Plan) -> Walk {
+    walk_within(code, plan, MOST_STEPS)
+}
+
+fn walk_within(code: &mut Code, plan: &mut Plan, limit: usize) -> Walk {
+    let (mut restarts, mut spent) = (0, 0);
+    loop {
+        let may_restart = restarts < MOST_RESTARTS && spent < SPARE_STEPS;
+        let (walk, mut found) = Walker::new(code, plan, limit).run(may_restart);
+        if found.is_empty() {
+            found = element_sizes(code, &walk);
+        }
+        if found.is_empty() || !may_restart {
+            return walk;
+        }
+        plan.roles.extend(found);
+        restarts += 1;
+        spent += walk.steps.len();
+    }
+}
+
+/// Walks one call, and tries other values where the defaults leave the function's loops idle.
+pub fn settle(code: &mut Code, plan: &mut Plan) -> Walk {
+    let mut best = walk(code, plan);
+    let deepest = code
+        .root()
+        .loops
+        .iter()
+        .map(|each| each.depth)
+        .max()
+        .unwrap_or(0);
+    let (mut budget, mut trials) = (SPARE_STEPS, 0);
+    'improve: while merit(&best, deepest) != (true, true, deepest) {
+        for (label, role) in alternatives(&best) {
+            if budget == 0 || trials == MOST_TRIALS {
+                break 'improve;
+            }
+            let mut other = plan.clone();
+            other.roles.insert(label, role);
+            let trial = walk_within(code, &mut other, budget);
+            budget = budget.saturating_sub(trial.steps.len());
+            trials += 1;
+            let (new, old) = (merit(&trial, deepest), merit(&best, deepest));
+            // Inputs that merely skip a loop which does not end are no better.
+            if new > old && new.2 >= old.2 {
+                (best, *plan) = (trial, other);
+                continue 'improve;
+            }
+        }
+        break;
+    }
+    best
+}
+
+/// Whether the call returns, whether it avoids traps by itself, and how deep its loops repeat.
+fn merit(walk: &Walk, deepest: usize) -> (bool, bool, usize) {
+    let repeating = walk
+        .scopes
+        .iter()
+        .filter(|scope| scope.most_trips > 1 && scope.routine.first_site == 0);
+    let depth = repeating
+        .map(|scope| scope.routine.loops[scope.index].depth)
+        .max()
+        .unwrap_or(0);
+    (
+        walk.ending == Ending::Returned,
+        !walk.guesses.overruled,
+        depth.min(deepest),
+    )
+}
+
+fn alternatives(walk: &Walk) -> Vec<(String, Role)> {
+    let free: Vec<&Input> = walk
+        .inputs
+        .iter()
+        .filter(|input| input.decides && matches!(input.role, None | Some(Role::Size)))
+        .collect();
+    let usual = [Role::Chosen(0), Role::Chosen(1), Role::DoubleSize];
+    let usual = usual
+        .iter()
+        .flat_map(|role| free.iter().map(|input| (input.label.clone(), role.clone())));
+    let tested = free.iter().flat_map(|input| {
+        let constants = input.tested_for.iter().filter(|&&constant| constant > 1);
+        constants.map(|&constant| (input.label.clone(), Role::Chosen(constant)))
+    });
+    usual.chain(tested).collect()
+}
+
+/// Fills in the size of the elements between a beginning and an end that have no type.
+fn element_sizes(code: &Code, walk: &Walk) -> Vec<(String, Role)> {
+    let sized = |input: &Input| {
+        let Some(Role::End {
+            begin,
+            element_bytes: None,
+        }) = &input.role
+        else {
+            return None;
+        };
+        let paths = walk.loop_paths();
+        let streams = paths.iter().flat_map(|path| path.streams(code));
+        let stream = streams
+            .filter(|stream| stream.is_behind(input.value))
+            .min_by_key(|stream| stream.stride);
+        let element_bytes = Some(stream.map_or(8, |stream| element_bytes(code, walk, &stream)));
+        Some((
+            input.label.clone(),
+            Role::End {
+                begin: begin.clone(),
+                element_bytes,
+            },
+        ))
+    };
+    walk.inputs.iter().filter_map(sized).collect()
+}
+
+fn element_bytes(code: &Code, walk: &Walk, stream: &Stream) -> u64 {
+    let routine = code.root();
+    let has_idle_loop = routine.loops.len() > walk.scopes.len();
+    if stream.narrowest <= 8 {
+        let unrolled = has_idle_loop && stream.stride.is_multiple_of(stream.places);
+        return if unrolled {
+            stream.stride / stream.places
+        } else {
+            stream.stride
+        };
+    }
+    // A vectorised loop does not show it, but the scalar one for the remainder does.
+    let in_loops = routine
+        .blocks
+        .iter()
+        .filter(|block| block.in_loop.is_some());
+    let instructions = in_loops.flat_map(|block| &routine.instructions[block.instructions.clone()]);
+    let scalar = instructions
+        .filter_map(|instruction| instruction.load.or(instruction.store))
+        .map(|access| u64::from(access.bytes));
+    let odd_part = stream.stride >> stream.stride.trailing_zeros();
+    odd_part
+        * scalar
+            .filter(|bytes| (1..=8).contains(bytes))
+            .min()
+            .unwrap_or(4)
+}

@@ -1,0 +1,364 @@
+//! The state of the walk, and what one instruction's effects do to it.
+
+mod access;
+mod condition;
+mod float;
+mod inputs;
+mod integer;
+pub mod layout;
+mod memory;
+mod value;
+
+use rustc_hash::FxHashMap;
+
+pub use access::Stored;
+pub use condition::{Comparison, Decision};
+pub use value::{DATA, Origins, Value, members, scramble, signed};
+
+use super::footprint::Writes;
+use super::plan::Plan;
+use crate::isa::effect::{
+    Condition, Convention, Effect, FlagTest, Flags, FloatOperation, Operand, Operation, Predicate,
+    SLOTS, Slot,
+};
+use crate::program::Program;
+use access::History;
+use condition::{FlagSource, Setter};
+use inputs::Inputs;
+use memory::Memory;
+
+/// The instruction being walked.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Now {
+    pub site: usize,
+    pub step: u32,
+    pub in_loop: bool,
+    pub vector: bool,
+}
+
+/// What an instruction did that matters beyond the machine.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub load: Option<u64>,
+    pub store: Option<u64>,
+    /// Of a branch, a select or a set.
+    pub decision: Option<Decision>,
+    pub target: Option<Value>,
+    pub bulk_bytes: Option<u64>,
+}
+
+pub struct Machine<'a> {
+    program: &'a Program,
+    pub convention: &'static Convention,
+    pub slots: [Value; SLOTS],
+    flags: FlagSource,
+    /// What set the carry flag, if that was before the others.
+    carry: Option<FlagSource>,
+    pub memory: Memory,
+    pub inputs: Inputs<'a>,
+    fields: FxHashMap<u64, Value>,
+    stack_arguments: u64,
+    pub writes: Writes,
+    /// By site.
+    pub history: Vec<History>,
+    pub storing_sites: Vec<usize>,
+    misalignments: [(u32, u64); 16],
+    /// The origins of every count of iterations or of bytes.
+    pub counting: Origins,
+    pub now: Now,
+}
+
+impl<'a> Machine<'a> {
+    /// The machine at the entry of a call.
+    pub fn new(program: &'a Program, convention: &'static Convention, plan: &'a Plan) -> Self {
+        let stack = layout::start_of(layout::STACK) - convention.return_address_bytes;
+        let mut machine = Self {
+            program,
+            convention,
+            slots: std::array::from_fn(|slot| Value::data(scramble(slot as u64), 0)),
+            flags: FlagSource::unknown(Value::data(0, 0)),
+            carry: None,
+            memory: Memory::default(),
+            inputs: Inputs::new(plan),
+            fields: FxHashMap::default(),
+            stack_arguments: stack + convention.stack_arguments,
+            writes: Writes::default(),
+            history: Vec::new(),
+            storing_sites: Vec::new(),
+            misalignments: [(u32::MAX, 0); 16],
+            counting: 0,
+            now: Now::default(),
+        };
+        machine.set(convention.stack_pointer, Value::address(stack));
+        let integers = (1..)
+            .map(Plan::integer_label)
+            .zip(convention.integer_arguments);
+        let floats = (1..).map(Plan::float_label).zip(convention.float_arguments);
+        for (label, &slot) in
+            integers.chain(floats.filter(|(label, _)| plan.roles.contains_key(label)))
+        {
+            if let Some(value) = machine.inputs.value(&label) {
+                machine.set(slot, value);
+            }
+        }
+        machine
+    }
+
+    pub fn read(&self, operand: Operand) -> Value {
+        match operand {
+            Operand::Slot(slot) => self.slots[usize::from(slot)],
+            Operand::Constant(bits) => Value::known(bits),
+            Operand::Relative(bits) => Value::address(bits),
+        }
+    }
+
+    pub fn set(&mut self, slot: Slot, value: Value) {
+        self.slots[usize::from(slot)] = value;
+    }
+
+    /// A new value of which nothing is known.
+    pub fn fresh(&self, salt: Slot) -> Value {
+        Value::data(
+            scramble(u64::from(self.now.step) << 8 | u64::from(salt)),
+            self.now.step,
+        )
+    }
+
+    pub fn apply(&mut self, effect: &Effect, outcome: &mut Outcome) {
+        match *effect {
+            Effect::Copy { to, from } => self.set(to, self.read(from)),
+            Effect::Compute {
+                operation,
+                bytes,
+                to,
+                a,
+                b,
+                flags,
+            } => {
+                let (a, b) = (self.narrowed(a, bytes), self.narrowed(b, bytes));
+                let result = self.compute_with_flags(operation, bytes, a, b, flags);
+                self.set(to, result);
+            }
+            Effect::Extend {
+                to,
+                from,
+                bytes,
+                signed,
+            } => {
+                let value = self.narrowed(from, bytes);
+                self.set(
+                    to,
+                    if signed {
+                        value.sign_extended(bytes)
+                    } else {
+                        value
+                    },
+                );
+            }
+            Effect::Insert {
+                to,
+                from,
+                offset,
+                bytes,
+            } => {
+                self.set(
+                    to,
+                    self.read(Operand::Slot(to))
+                        .with_part(self.read(from), offset, bytes),
+                );
+            }
+            Effect::Locate { to, ref address } => {
+                let address = self.locate(address);
+                self.set(to, address);
+            }
+            Effect::Load {
+                to,
+                ref address,
+                bytes,
+            } => {
+                let address = self.locate(address);
+                outcome.load = Some(self.timed(&address));
+                self.load(to, &address, bytes);
+            }
+            Effect::Store {
+                from,
+                ref address,
+                bytes,
+            } => {
+                let address = self.locate(address);
+                outcome.store = Some(self.timed(&address));
+                self.store(from, &address, bytes);
+            }
+            Effect::MaybeStore { ref address, bytes } => {
+                let address = self.locate(address);
+                outcome.store = Some(self.timed(&address));
+                self.maybe_store(&address, bytes);
+            }
+            Effect::Bulk { to, from, bytes } => {
+                let read = |slot| self.read(Operand::Slot(slot));
+                let (to, from, bytes) = (read(to), from.map(read), read(bytes));
+                outcome.bulk_bytes = Some(self.bulk(&to, from.as_ref(), &bytes));
+            }
+            Effect::Float {
+                operation,
+                bytes,
+                to,
+                a,
+                b,
+            } => {
+                let result = self.compute_float(operation, bytes, a, b);
+                self.set(to, result);
+            }
+            Effect::CompareFloats { bytes, a, b } => {
+                let result = self.compute_float(FloatOperation::Less, bytes, a, b);
+                let (a, b) = (self.read(a).truncated(bytes), self.read(b).truncated(bytes));
+                (self.flags, self.carry) = (
+                    FlagSource {
+                        setter: Setter::Floats,
+                        bytes,
+                        a,
+                        b,
+                        result,
+                    },
+                    None,
+                );
+            }
+            Effect::Set { to, condition } => {
+                let decision = outcome.decision.insert(self.decide(condition));
+                self.set(to, decision.value());
+            }
+            Effect::Select {
+                to,
+                condition,
+                chosen,
+                otherwise,
+            } => {
+                let decision = outcome.decision.insert(self.decide(condition));
+                self.set(
+                    to,
+                    select(decision, self.read(chosen), self.read(otherwise)),
+                );
+            }
+            Effect::Forget(slot) => self.set(slot, self.fresh(slot)),
+            Effect::ForgetFlags => {
+                (self.flags, self.carry) = (FlagSource::unknown(self.fresh(0)), None)
+            }
+            Effect::Branch(condition) => outcome.decision = Some(self.decide(condition)),
+            Effect::Target(target) => outcome.target = Some(self.read(target)),
+        }
+    }
+
+    fn narrowed(&mut self, operand: Operand, bytes: u8) -> Value {
+        let value = self.read(operand);
+        if bytes == 4 {
+            self.inputs.scaled |= value.bases;
+        }
+        value.truncated(bytes)
+    }
+
+    fn compute(&mut self, operation: Operation, bytes: u8, a: &Value, b: &Value) -> Value {
+        let mut result = integer::compute(operation, bytes, a, b, 0);
+        match operation {
+            Operation::Sub if self.inputs.note_difference(a.bases, b.bases) => result.bases = 0,
+            Operation::Mul | Operation::ShiftLeft => self.inputs.scaled |= a.bases | b.bases,
+            _ => {}
+        }
+        result
+    }
+
+    fn compute_with_flags(
+        &mut self,
+        operation: Operation,
+        bytes: u8,
+        a: Value,
+        b: Value,
+        mut flags: Flags,
+    ) -> Value {
+        use Operation::*;
+        let (result, carry) = if matches!(operation, AddWithCarry | SubWithBorrow) {
+            let carry = self
+                .flags
+                .decide(FlagTest::Carry, self.carry.as_ref())
+                .value();
+            let result = integer::compute(operation, bytes, &a, &b, carry.bits);
+            let unknown = if carry.is_known() {
+                result.unknown
+            } else {
+                value::mask(bytes)
+            };
+            (
+                Value::from_both(result.bits, unknown, &result, &carry),
+                carry.bits,
+            )
+        } else {
+            (self.compute(operation, bytes, &a, &b), 0)
+        };
+        if matches!(operation, ShiftLeft | ShiftRight | ShiftRightSigned)
+            && integer::shift_count(bytes, b.bits | b.unknown) == 0
+        {
+            flags = Flags::Kept;
+        }
+        let setter = match flags {
+            Flags::Kept => return result,
+            Flags::FromResult => Setter::Result,
+            Flags::All | Flags::AllButCarry => Setter::Operation(operation, carry),
+        };
+        if flags != Flags::AllButCarry {
+            self.carry = None;
+        } else if self.carry.is_none() {
+            self.carry = Some(self.flags);
+        }
+        self.flags = FlagSource {
+            setter,
+            bytes,
+            a,
+            b,
+            result,
+        };
+        result
+    }
+
+    fn compute_float(&self, operation: FloatOperation, bytes: u8, a: Operand, b: Operand) -> Value {
+        let c = match operation {
+            FloatOperation::MulAdd(addend) => self.read(Operand::Slot(addend)),
+            _ => Value::known(0),
+        };
+        let result = float::compute(operation, bytes, [&self.read(a), &self.read(b), &c]);
+        if result.is_known() {
+            return result;
+        }
+        // Stand-ins say nothing of when a loop on floats converges, so each result is new data.
+        Value {
+            origins: result.origins | DATA,
+            read_at: self.now.step,
+            ..result
+        }
+    }
+
+    fn decide(&mut self, condition: Condition) -> Decision {
+        let decision = match condition.predicate {
+            Predicate::Compare(relation, a, b) => {
+                Decision::compare(relation, 8, &self.read(a), &self.read(b))
+            }
+            Predicate::Flag(test) => self.flags.decide(test, self.carry.as_ref()),
+        };
+        self.inputs.note_decision(&decision);
+        decision.negated_if(condition.negated)
+    }
+}
+
+/// A choice between known values stays known, as it would after a branch. Two truth values are
+/// the exception: they only carry the condition on.
+fn select(decision: &Decision, chosen: Value, otherwise: Value) -> Value {
+    let mut value = if decision.holds { chosen } else { otherwise };
+    let keeps_known =
+        chosen.is_known() && otherwise.is_known() && chosen.bits | otherwise.bits != 1;
+    if !decision.known && !keeps_known {
+        value.unknown = chosen.unknown | otherwise.unknown | (chosen.bits ^ otherwise.bits);
+    }
+    value.origins |= decision.origins;
+    if !value.is_known() {
+        value.read_at = value.read_at.max(decision.read_at);
+    }
+    value
+}

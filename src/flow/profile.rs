@@ -1,0 +1,171 @@
+//! The usual path through an iteration of each loop, and how its addresses move.
+
+use rustc_hash::FxHashMap;
+
+use super::graph::Code;
+use super::machine::layout;
+use super::trace::{Step, Walk};
+
+/// Enough iterations to tell the usual path from a rare one.
+const SAMPLED_ITERATIONS: usize = 48;
+
+/// One iteration of a loop, without the steps of its inner loops.
+#[derive(Debug, Clone, Default)]
+pub struct LoopPath {
+    pub steps: Vec<Step>,
+    /// For each step, how far its load and its store move in an iteration.
+    pub strides: Vec<[i64; 2]>,
+    /// Whether other iterations took other paths.
+    pub varies: bool,
+}
+
+/// The accesses of an iteration that move through one region at one pace.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stream {
+    region: u64,
+    pub stride: u64,
+    /// The bytes of its narrowest access.
+    pub narrowest: u64,
+    /// The distinct addresses that it touches in an iteration.
+    pub places: u64,
+}
+
+impl Stream {
+    pub fn shares_region(&self, other: &Self) -> bool {
+        self.region == other.region
+    }
+
+    pub fn is_behind(&self, pointer: u64) -> bool {
+        self.region == layout::region_of(pointer)
+    }
+}
+
+impl LoopPath {
+    /// From consecutive iterations.
+    pub(super) fn new(iterations: &[Vec<Step>]) -> Self {
+        let same_path =
+            |a: &[Step], b: &[Step]| a.iter().map(Step::site).eq(b.iter().map(Step::site));
+        // The last iteration may have left early.
+        let whole = &iterations[..iterations.len() - usize::from(iterations.len() > 2)];
+        let alike = |index: usize| {
+            whole
+                .iter()
+                .filter(|other| same_path(other, &whole[index]))
+                .count()
+        };
+        let Some(usual) = (0..whole.len()).rev().max_by_key(|&index| alike(index)) else {
+            return Self::default();
+        };
+        let steps = whole[usual].clone();
+        let again =
+            (usual + 1..iterations.len()).find(|&index| same_path(&iterations[index], &steps));
+        let later = again.unwrap_or(usual + 1);
+        let apart = (later - usual) as i64;
+        let stride = |first: Option<u64>, second: Option<u64>| {
+            first.zip(second).map_or(0, |(first, second)| {
+                second.wrapping_sub(first).cast_signed() / apart
+            })
+        };
+        let strides = steps.iter().enumerate().map(|(position, step)| {
+            let twin = iterations.get(later).and_then(|steps| {
+                steps
+                    .get(position)
+                    .into_iter()
+                    .chain(steps)
+                    .find(|other| other.site() == step.site())
+            });
+            twin.map_or([0; 2], |twin| {
+                [
+                    stride(step.load(), twin.load()),
+                    stride(step.store(), twin.store()),
+                ]
+            })
+        });
+        Self {
+            strides: strides.collect(),
+            varies: alike(usual) < whole.len(),
+            steps,
+        }
+    }
+
+    /// Unknown addresses, which jump about, make no streams.
+    pub fn streams(&self, code: &Code) -> Vec<Stream> {
+        let mut streams: FxHashMap<(u64, u64), (u64, Vec<u64>)> = FxHashMap::default();
+        for (step, strides) in self.steps.iter().zip(&self.strides) {
+            let instruction = code.instruction(step.site());
+            let accesses = [
+                step.load().zip(instruction.load),
+                step.store().zip(instruction.store),
+            ];
+            for (access, stride) in accesses.into_iter().zip(strides.map(i64::unsigned_abs)) {
+                let Some((address, access)) = access.filter(|_| (1..1 << 32).contains(&stride))
+                else {
+                    continue;
+                };
+                let (narrowest, places) = streams
+                    .entry((layout::region_of(address), stride))
+                    .or_insert((u64::MAX, Vec::new()));
+                *narrowest = u64::from(access.bytes.max(1)).min(*narrowest);
+                places.push(address);
+            }
+        }
+        let mut streams: Vec<Stream> = streams
+            .into_iter()
+            .map(|((region, stride), (narrowest, mut places))| {
+                places.sort_unstable();
+                places.dedup();
+                Stream {
+                    region,
+                    stride,
+                    narrowest,
+                    places: places.len() as u64,
+                }
+            })
+            .collect();
+        streams.sort_by_key(|stream| (stream.region, stream.stride));
+        streams
+    }
+}
+
+/// The first iterations of each of `scopes` loops among `steps`.
+pub(super) fn iterations(steps: &[Step], scopes: usize) -> Vec<Vec<Vec<Step>>> {
+    let mut all = vec![Vec::<Vec<Step>>::new(); scopes];
+    let mut full = vec![false; scopes];
+    for step in steps {
+        let Some(scope) = step.scope().filter(|&scope| !full[scope]) else {
+            continue;
+        };
+        if step.begins_iteration() {
+            full[scope] = all[scope].len() == SAMPLED_ITERATIONS;
+            all[scope].extend((!full[scope]).then(Vec::new));
+        }
+        if let Some(iteration) = all[scope].last_mut().filter(|_| !full[scope]) {
+            iteration.push(*step);
+        }
+    }
+    all
+}
+
+impl Walk {
+    /// In step with [`Walk::scopes`].
+    pub fn loop_paths(&self) -> Vec<LoopPath> {
+        let paths = self
+            .scopes
+            .iter()
+            .zip(iterations(&self.steps, self.scopes.len()));
+        let path = |(scope, mut iterations): (&super::Scope, Vec<Vec<Step>>)| {
+            // Two entries of a short loop must not be taken for two iterations of one.
+            iterations.truncate(
+                usize::try_from(scope.most_trips.max(1))
+                    .unwrap_or(usize::MAX)
+                    .max(if scope.most_trips > 8 {
+                        SAMPLED_ITERATIONS
+                    } else {
+                        1
+                    }),
+            );
+            LoopPath::new(&iterations)
+        };
+        paths.map(path).collect()
+    }
+}

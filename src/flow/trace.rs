@@ -1,0 +1,221 @@
+//! What a walk found: the executed instructions, how often each stretch of them repeats, and
+//! the guesses on the way.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::footprint::Footprint;
+use super::graph::Routine;
+use super::plan::Role;
+
+const NO_ADDRESS: u64 = u64::MAX;
+pub(super) const NO_SCOPE: u16 = u16::MAX;
+
+/// One executed instruction. Millions are kept, so it is packed.
+#[derive(Debug, Clone, Copy)]
+pub struct Step {
+    load: u64,
+    store: u64,
+    site: u32,
+    pub(super) scope: u16,
+    marks: u8,
+}
+
+impl Step {
+    pub(super) const TAKEN: u8 = 1;
+    pub(super) const ON_DATA: u8 = 2;
+    pub(super) const BEGINS_ITERATION: u8 = 4;
+
+    pub(super) fn new(site: usize, scope: u16, load: Option<u64>, store: Option<u64>) -> Self {
+        let [load, store] = [load, store].map(|address| address.unwrap_or(NO_ADDRESS));
+        Self {
+            load,
+            store,
+            site: site as u32,
+            scope,
+            marks: 0,
+        }
+    }
+
+    pub(super) fn mark(&mut self, mark: u8, applies: bool) {
+        self.marks |= if applies { mark } else { 0 };
+    }
+
+    pub fn site(&self) -> usize {
+        self.site as usize
+    }
+
+    /// The innermost running loop, as an index into [`Walk::scopes`].
+    pub fn scope(&self) -> Option<usize> {
+        (self.scope != NO_SCOPE).then_some(self.scope.into())
+    }
+
+    pub fn load(&self) -> Option<u64> {
+        (self.load != NO_ADDRESS).then_some(self.load)
+    }
+
+    pub fn store(&self) -> Option<u64> {
+        (self.store != NO_ADDRESS).then_some(self.store)
+    }
+
+    pub fn taken(&self) -> bool {
+        self.marks & Self::TAKEN != 0
+    }
+
+    /// Whether it is a branch that could go either way, depending on the data.
+    pub fn on_data(&self) -> bool {
+        self.marks & Self::ON_DATA != 0
+    }
+
+    pub fn begins_iteration(&self) -> bool {
+        self.marks & Self::BEGINS_ITERATION != 0
+    }
+}
+
+/// Steps that stand for skipped iterations too. Two repeats are nested or apart.
+#[derive(Debug, Clone)]
+pub(super) struct Repeat {
+    pub steps: Range<usize>,
+    pub extra_times: f64,
+}
+
+/// A loop that the walk entered.
+#[derive(Debug, Clone)]
+pub struct Scope {
+    pub routine: Rc<Routine>,
+    /// An index into the routine's loops.
+    pub index: usize,
+    /// The loop that was running when it was first entered, in this function or a caller.
+    pub parent: Option<usize>,
+    pub depth: usize,
+    /// The most iterations that one entry ran.
+    pub most_trips: u64,
+    /// The number of elements from which its trip count is made.
+    pub elements: Option<u64>,
+}
+
+/// Work that the walk priced without seeing its instructions.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Unseen {
+    /// A call to a function that is not in the input.
+    Call(String),
+    /// `memcpy` and its kind, with the bytes that it handles.
+    Bulk(String, u64),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ending {
+    Returned,
+    /// In a trap, a panic or an abort.
+    Trapped,
+    /// Why the walk gave up.
+    Unfinished(String),
+}
+
+/// An argument, a field behind one, or a global variable.
+#[derive(Debug, Clone)]
+pub struct Input {
+    pub label: String,
+    pub role: Option<Role>,
+    pub value: u64,
+    /// Whether a branch depended on it.
+    pub decides: bool,
+    /// Whether a count of iterations or of bytes did.
+    pub counts: bool,
+    /// Constants that it was tested for.
+    pub tested_for: Vec<u64>,
+}
+
+impl Input {
+    pub(super) fn new(label: &str, role: Option<&Role>) -> Self {
+        Self {
+            label: label.to_string(),
+            role: role.cloned(),
+            value: 0,
+            decides: false,
+            counts: false,
+            tested_for: Vec::new(),
+        }
+    }
+
+    /// Whether its value follows the plan's size.
+    pub fn scales(&self) -> bool {
+        self.role.as_ref().is_none_or(Role::scales)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Guesses {
+    /// An exit on unknown data was not taken.
+    pub stayed: bool,
+    /// A loop with only such exits was ended after the plan's size.
+    pub terminated: bool,
+    /// Data decided a trip count.
+    pub trips_from_data: bool,
+    /// A branch that is no exit depended on unknown values.
+    pub branched: bool,
+    /// A path to a trap, a panic or an abort might have been taken, and was not.
+    pub avoided_cold: bool,
+    /// The inputs did lead to such a path.
+    pub overruled: bool,
+    /// Iterations of unequal length were sampled.
+    pub sampled: bool,
+}
+
+#[derive(Debug)]
+pub struct Walk {
+    pub steps: Vec<Step>,
+    pub(super) repeats: Vec<Repeat>,
+    /// Each with the step after which it comes.
+    pub unseen: Vec<(usize, Unseen)>,
+    pub scopes: Vec<Scope>,
+    pub ending: Ending,
+    pub inputs: Vec<Input>,
+    pub guesses: Guesses,
+    pub footprint: Footprint,
+}
+
+impl Walk {
+    /// All the steps in order, as stretches with the times that each runs in one call.
+    pub fn stretches(&self) -> Vec<(Range<usize>, f64)> {
+        let mut repeats: Vec<&Repeat> = self.repeats.iter().collect();
+        repeats.sort_by_key(|repeat| (repeat.steps.start, std::cmp::Reverse(repeat.steps.end)));
+        let mut repeats = repeats.into_iter().peekable();
+        let mut stretches = Vec::new();
+        let mut open = vec![(self.steps.len(), 1.0)];
+        let mut position = 0;
+        while let Some(&(end, times)) = open.last() {
+            let inner = repeats.next_if(|repeat| repeat.steps.start < end);
+            let stop = inner.map_or(end, |repeat| repeat.steps.start);
+            if position < stop {
+                stretches.push((position..stop, times));
+                position = stop;
+            }
+            match inner {
+                Some(repeat) => open.push((repeat.steps.end, times * (1.0 + repeat.extra_times))),
+                None => drop(open.pop()),
+            }
+        }
+        stretches
+    }
+
+    pub fn is_finished(&self) -> bool {
+        !matches!(self.ending, Ending::Unfinished(_))
+    }
+
+    /// Whether another size would change the work.
+    pub fn depends_on_size(&self) -> bool {
+        self.guesses.terminated
+            || self
+                .inputs
+                .iter()
+                .any(|input| input.counts && input.scales())
+    }
+}
+
+impl Unseen {
+    pub fn name(&self) -> &str {
+        let (Self::Call(name) | Self::Bulk(name, _)) = self;
+        name
+    }
+}

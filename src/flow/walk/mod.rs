@@ -1,0 +1,213 @@
+//! One walk of a call, from its entry to its return.
+
+mod branch;
+mod call;
+mod extrapolate;
+mod running;
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::graph::{Code, Routine, Target, Transfer};
+use super::machine::{Machine, Now, Origins, Outcome, members};
+use super::plan::{Plan, Role};
+use super::trace::{Ending, Guesses, NO_SCOPE, Repeat, Scope, Step, Unseen, Walk};
+use call::Frame;
+use running::Running;
+
+/// How far a walk goes on after it has found a role, to find the other pointers as well.
+const STEPS_AFTER_FINDING: usize = 300;
+
+/// The next instruction of the current routine, or the end of the walk.
+type Next = Result<usize, Ending>;
+
+pub struct Walker<'a, 'p> {
+    code: &'a mut Code<'p>,
+    machine: Machine<'a>,
+    routine: Rc<Routine>,
+    callers: Vec<Frame>,
+    recursive_calls: usize,
+    allocations: u64,
+    /// Innermost last, those of callers included.
+    running: Vec<Running>,
+    steps: Vec<Step>,
+    step_limit: usize,
+    repeats: Vec<Repeat>,
+    skipped_instructions: f64,
+    unseen: Vec<(usize, Unseen)>,
+    scopes: Vec<Scope>,
+    /// By routine and loop.
+    scope_numbers: FxHashMap<(usize, usize), u16>,
+    /// By site: the difference between the two values that it last compared.
+    gaps: Vec<u64>,
+    deciding: Origins,
+    guesses: Guesses,
+    /// Why the result covers only a part of the call, though the walk went on.
+    shortfall: Option<String>,
+}
+
+impl<'a, 'p> Walker<'a, 'p> {
+    pub fn new(code: &'a mut Code<'p>, plan: &'a Plan, step_limit: usize) -> Self {
+        let mut walker = Self {
+            machine: Machine::new(code.program, code.convention(), plan),
+            routine: Rc::clone(code.root()),
+            code,
+            callers: Vec::new(),
+            recursive_calls: 0,
+            allocations: 0,
+            running: Vec::new(),
+            steps: Vec::new(),
+            step_limit,
+            repeats: Vec::new(),
+            skipped_instructions: 0.0,
+            unseen: Vec::new(),
+            scopes: Vec::new(),
+            scope_numbers: FxHashMap::default(),
+            gaps: Vec::new(),
+            deciding: 0,
+            guesses: Guesses::default(),
+            shortfall: None,
+        };
+        walker.cover_all_sites();
+        walker
+    }
+
+    /// The walk, and the roles that it found. With `stop_on_finding` these cut it short.
+    pub fn run(mut self, stop_on_finding: bool) -> (Walk, Vec<(String, Role)>) {
+        let empty = self.routine.instructions.is_empty();
+        let mut next = if empty {
+            Err(Ending::Trapped)
+        } else {
+            Ok(self.routine.entry)
+        };
+        let ending = loop {
+            if stop_on_finding && !self.machine.inputs.found.is_empty() {
+                self.step_limit = self.step_limit.min(self.steps.len() + STEPS_AFTER_FINDING);
+            }
+            match next {
+                Ok(_) if self.steps.len() >= self.step_limit => {
+                    break Ending::Unfinished(format!(
+                        "it reached its limit of {} instructions",
+                        self.step_limit
+                    ));
+                }
+                Ok(index) => next = self.run_block(index),
+                Err(ending) => break ending,
+            }
+        };
+        self.finish(ending)
+    }
+
+    /// Walks from `index` to the next transfer of control or the end of its block.
+    fn run_block(&mut self, start: usize) -> Next {
+        let routine = Rc::clone(&self.routine);
+        let block = routine.block(start).instructions.clone();
+        let begins_iteration = block.start == start && self.enter_block(&routine, start)?;
+        for index in start..block.end {
+            let outcome = self.execute(&routine, index, begins_iteration && index == start);
+            match routine.transfers[index] {
+                Transfer::Next => outcome
+                    .decision
+                    .iter()
+                    .for_each(|decision| self.note_test(decision)),
+                Transfer::Branch(target) => {
+                    if outcome
+                        .decision
+                        .is_some_and(|decision| self.branch(&routine, index, &decision))
+                    {
+                        return self.jump(target);
+                    }
+                }
+                Transfer::Jump(target) => return self.jump(target),
+                Transfer::IndirectJump => return self.jump_through(outcome.target),
+                Transfer::Call(callee) => return self.call(index, callee, outcome.target),
+                Transfer::Return => {
+                    self.mark(Step::TAKEN, true);
+                    return self.return_to_caller();
+                }
+                Transfer::Fatal => return Err(Ending::Trapped),
+            }
+        }
+        // Hand-written code may simply end.
+        routine
+            .after(block.end - 1)
+            .map_or_else(|| self.return_to_caller(), Ok)
+    }
+
+    fn execute(&mut self, routine: &Routine, index: usize, begins_iteration: bool) -> Outcome {
+        let site = routine.first_site + index;
+        let vector = routine.instructions[index].traits.vector;
+        self.machine.now = Now {
+            site,
+            step: self.steps.len() as u32 + 1,
+            in_loop: !self.running.is_empty(),
+            vector,
+        };
+        let mut outcome = Outcome::default();
+        for effect in routine.effects(index) {
+            self.machine.apply(effect, &mut outcome);
+        }
+        if let Some(bytes) = outcome.bulk_bytes {
+            let name = format!("rep {}", routine.instructions[index].mnemonic());
+            self.unseen
+                .push((self.steps.len(), Unseen::Bulk(name, bytes)));
+        }
+        let scope = self
+            .running
+            .last()
+            .map_or(NO_SCOPE, |running| running.scope);
+        let mut step = Step::new(site, scope, outcome.load, outcome.store);
+        step.mark(Step::BEGINS_ITERATION, begins_iteration);
+        self.steps.push(step);
+        outcome
+    }
+
+    fn mark(&mut self, mark: u8, applies: bool) {
+        if let Some(step) = self.steps.last_mut() {
+            step.mark(mark, applies);
+        }
+    }
+
+    fn jump(&mut self, target: Target) -> Next {
+        self.mark(Step::TAKEN, true);
+        match target {
+            Target::Inside(index) => Ok(index),
+            Target::Outside(callee) => self.tail_call(Some(callee)),
+            Target::Fatal => Err(Ending::Trapped),
+        }
+    }
+
+    fn cover_all_sites(&mut self) {
+        let sites = self.code.sites();
+        self.machine.history.resize(sites, Default::default());
+        self.gaps.resize(sites, 0);
+    }
+
+    /// Executed instructions so far, the skipped ones included.
+    fn instructions(&self) -> f64 {
+        self.steps.len() as f64 + self.skipped_instructions
+    }
+
+    fn finish(mut self, ending: Ending) -> (Walk, Vec<(String, Role)>) {
+        self.leave_loops(|_| true);
+        let footprint = self
+            .machine
+            .writes
+            .footprint(|address| self.machine.place(address));
+        let mut inputs = self.machine.inputs.list;
+        members(self.deciding).for_each(|index| inputs[index].decides = true);
+        members(self.machine.counting).for_each(|index| inputs[index].counts = true);
+        let walk = Walk {
+            steps: self.steps,
+            repeats: self.repeats,
+            unseen: self.unseen,
+            scopes: self.scopes,
+            ending: self.shortfall.map_or(ending, Ending::Unfinished),
+            inputs,
+            guesses: self.guesses,
+            footprint,
+        };
+        (walk, self.machine.inputs.found)
+    }
+}

@@ -1,0 +1,131 @@
+//! The loops that are running, and their iterations.
+
+use std::rc::Rc;
+
+use super::Walker;
+use super::extrapolate::{Sample, Test};
+use crate::flow::graph::Routine;
+use crate::flow::machine::Origins;
+use crate::flow::trace::{Ending, NO_SCOPE, Scope};
+
+/// One entry into a loop.
+#[derive(Debug, Default)]
+pub struct Running {
+    pub scope: u16,
+    /// An index into the routine's loops.
+    pub index: usize,
+    /// How many callers its routine has.
+    pub frame: usize,
+    pub entered_at: usize,
+    /// Finished iterations, the skipped ones included.
+    pub iterations: u64,
+    /// The first steps of the two iterations before this one.
+    pub earlier_starts: [usize; 2],
+    pub started_at: usize,
+    pub holds_loops: bool,
+    /// Whether a counter is seen to approach an exit.
+    pub bounded: bool,
+    /// Whether that exit has turned out to be out of reach.
+    pub far_from_any_exit: bool,
+    /// The origins of the counters that it compares.
+    pub counters: Origins,
+    /// The exits on unknown data in this iteration and in the one before.
+    pub data_exits: [u64; 2],
+    /// The iterations after which such an exit is taken, for want of any other.
+    pub assumed_trips: Option<u64>,
+    /// The comparisons of this iteration.
+    pub tests: Vec<Test>,
+    pub sample: Sample,
+}
+
+impl Walker<'_, '_> {
+    /// Returns whether the block at `start` begins an iteration.
+    pub(super) fn enter_block(
+        &mut self,
+        routine: &Rc<Routine>,
+        start: usize,
+    ) -> Result<bool, Ending> {
+        let (frame, innermost) = (self.callers.len(), routine.block(start).in_loop);
+        self.leave_loops(|running| {
+            running.frame == frame && !routine.in_loop(start, running.index)
+        });
+        let current = self
+            .running
+            .last()
+            .filter(|running| running.frame == frame)
+            .map(|running| running.index);
+        if current == innermost {
+            let again = current
+                .is_some_and(|index| routine.loops[index].header == routine.block_index(start));
+            if again {
+                self.next_iteration()?;
+            }
+            return Ok(again);
+        }
+        let nest = std::iter::successors(innermost, |&index| routine.loops[index].parent);
+        let entered: Vec<usize> = nest.take_while(|&index| Some(index) != current).collect();
+        for index in entered.into_iter().rev() {
+            self.enter_loop(routine, index)?;
+        }
+        Ok(true)
+    }
+
+    fn enter_loop(&mut self, routine: &Rc<Routine>, index: usize) -> Result<(), Ending> {
+        if self.scopes.len() == usize::from(NO_SCOPE) {
+            return Err(Ending::Unfinished(format!(
+                "it met more than {NO_SCOPE} loops"
+            )));
+        }
+        let parent = self.running.last_mut().map(|around| {
+            around.holds_loops = true;
+            usize::from(around.scope)
+        });
+        let scope = *self
+            .scope_numbers
+            .entry((routine.first_site, index))
+            .or_insert_with(|| {
+                let depth = parent.map_or(1, |parent| self.scopes[parent].depth + 1);
+                self.scopes.push(Scope {
+                    routine: Rc::clone(routine),
+                    index,
+                    parent,
+                    depth,
+                    most_trips: 0,
+                    elements: None,
+                });
+                self.scopes.len() as u16 - 1
+            });
+        let now = self.steps.len();
+        self.running.push(Running {
+            scope,
+            index,
+            frame: self.callers.len(),
+            entered_at: now,
+            started_at: now,
+            sample: Sample::from(now),
+            ..Running::default()
+        });
+        Ok(())
+    }
+
+    fn next_iteration(&mut self) -> Result<(), Ending> {
+        let Some(mut running) = self.running.pop() else {
+            return Ok(());
+        };
+        running.iterations += 1;
+        running.earlier_starts = [running.earlier_starts[1], running.started_at];
+        running.started_at = self.steps.len();
+        running.data_exits = [0, running.data_exits[0]];
+        let sampled = self.sample(&mut running);
+        running.tests.clear();
+        self.running.push(running);
+        sampled
+    }
+
+    pub(super) fn leave_loops(&mut self, is_left: impl Fn(&Running) -> bool) {
+        while let Some(running) = self.running.pop_if(|running| is_left(running)) {
+            let scope = &mut self.scopes[usize::from(running.scope)];
+            scope.most_trips = scope.most_trips.max(running.iterations + 1);
+        }
+    }
+}
