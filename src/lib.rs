@@ -19,7 +19,23 @@ mod report;
 mod timing;
 mod toolchain;
 
+pub use analysis::Branches;
 pub use error::{Error, Result};
+pub use jobs::bisect::{Bisection, bisect};
+pub use jobs::{Build, Options, analyze, compare};
+pub use report::analyze::{
+    AnalyzeReport, Bound, FunctionReport, InstructionReport, LoopReport, WorkloadCost,
+    WorkloadReport,
+};
+pub use report::bisect::{
+    Avoidance, BisectReport, BisectVerdict, Culprit, CurvePoint, FunctionBisection, PassRun,
+    SkippedTrials, Stage, Transform, TransformKind,
+};
+pub use report::common::{Provenance, Shard, Skipped, SourceLocation};
+pub use report::compare::{
+    CompareReport, FunctionComparison, Gate, MixChange, Unpaired, Verdict, WorkloadComparison,
+};
+pub use toolchain::{Event, Observer};
 
 #[cfg(test)]
 #[path = "../tests/support/tools.rs"]

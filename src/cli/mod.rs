@@ -15,6 +15,7 @@ mod progress;
 mod tabular;
 
 use std::ffi::OsString;
+use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::process::ExitCode;
@@ -124,7 +125,9 @@ fn run(cli: Cli) -> Result<ExitCode> {
 
 /// On Ctrl-C, stops the compilers and removes the temporary files before dying of the signal.
 fn clean_up_on_signals() {
-    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGHUP]) else {
+    // Under nohup there is no terminal, and a hang-up is to be ignored.
+    let hang_up = io::stderr().is_terminal().then_some(SIGHUP);
+    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up)) else {
         return;
     };
     thread::spawn(move || {

@@ -8,6 +8,7 @@ use super::output;
 use crate::Result;
 use crate::jobs::Options;
 use crate::jobs::passes::passes;
+use crate::report::html;
 use crate::report::passes::text::Diffs;
 
 const EXAMPLES: &str = "\
@@ -79,5 +80,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
     } else {
         output::print(&report.text(diffs))?;
     }
+    args.output.write_html(|| html::passes(&report))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,12 +1,15 @@
 //! Reports saved as JSON: opening them, and comparing builds by their figures alone.
 
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::options::Options;
-use super::pending::{self as analysis, WorkloadFigures};
+use crate::analysis::{self, WorkloadFigures};
 use crate::error::Context;
 use crate::input::{display_name, read_text};
 use crate::report::SCHEMA;
@@ -50,12 +53,24 @@ impl Saved {
     }
 }
 
-/// The baseline in a file, if its name says that it is one.
-pub(super) fn open(path: &Path) -> Result<Option<AnalyzeReport>> {
-    if !path
-        .extension()
+fn is_json(path: &Path) -> bool {
+    let starts_like_it = || {
+        let mut start = String::new();
+        let _ = File::open(path).and_then(|file| file.take(64).read_to_string(&mut start));
+        start
+            .split_whitespace()
+            .collect::<String>()
+            .starts_with("{\"")
+    };
+    // What is read from a pipe would be lost to its real reader.
+    path.extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-    {
+        || path.is_file() && starts_like_it()
+}
+
+/// The baseline in a file, if it holds JSON.
+pub(super) fn open(path: &Path) -> Result<Option<AnalyzeReport>> {
+    if !is_json(path) {
         return Ok(None);
     }
     let saved = Saved::open(path)?;
@@ -98,12 +113,7 @@ pub(super) fn adopt_settings(
             options.arguments.clone_from(&saved.arguments);
         }
     }
-    let sorted = |arguments: &[String]| {
-        arguments
-            .iter()
-            .cloned()
-            .collect::<std::collections::BTreeSet<_>>()
-    };
+    let sorted = |arguments: &[String]| arguments.iter().cloned().collect::<BTreeSet<_>>();
     let differences = [
         (
             "--arg",

@@ -8,7 +8,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::listings::Listings;
 use super::options::{Options, check_arch};
-use super::pending::Fits;
 use crate::analysis::{self, Settings, Subject};
 use crate::input::{Input, InputOptions};
 use crate::isa::Arch;

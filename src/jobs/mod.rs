@@ -12,7 +12,6 @@ pub mod merge;
 mod options;
 mod pairing;
 pub mod passes;
-mod pending;
 mod versions;
 
 pub use analyze::analyze;

@@ -3,5 +3,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod analyze;
+mod bad_input;
+mod cache;
+mod compare;
 mod folder;
+mod gate;
+mod json;
 mod manual;
+mod pages;
+mod samples;
+mod terminal;

@@ -312,7 +312,7 @@ impl CompareReport {
         self.geometric_mean = (!logarithms.is_empty()).then(|| round(mean.exp()));
     }
 
-    /// Holds each function against a limit, in percent, and records those that are over it.
+    /// Holds each function against a limit in percent, at every size, and records those over it.
     /// Returns whether all are within it.
     pub fn apply_gate(&mut self, fail_over: f64) -> bool {
         let mut gate = Gate {
@@ -322,7 +322,7 @@ impl CompareReport {
         let over = self
             .functions
             .iter()
-            .filter(|function| gate.stops(function));
+            .filter(|function| gate.breach(function).is_some());
         gate.failed = over.map(|function| self.label_of(function)).collect();
         self.gate.insert(gate).failed.is_empty()
     }
@@ -337,7 +337,9 @@ impl CompareReport {
 
     /// Whether the function is over the gate's limit.
     pub(crate) fn stops(&self, function: &FunctionComparison) -> bool {
-        self.gate.as_ref().is_some_and(|gate| gate.stops(function))
+        self.gate
+            .as_ref()
+            .is_some_and(|gate| gate.breach(function).is_some())
     }
 
     fn has_changed(&self, function: &FunctionComparison) -> bool {
@@ -364,9 +366,20 @@ impl CompareReport {
 }
 
 impl Gate {
-    fn stops(&self, function: &FunctionComparison) -> bool {
-        function
+    /// The call on which the function is furthest over the limit, if it is over it on any. The
+    /// other kind of branches does not count, since the data may never be like that.
+    pub(crate) fn breach<'a>(
+        &self,
+        function: &'a FunctionComparison,
+    ) -> Option<&'a WorkloadComparison> {
+        let limit = function
             .ratio
-            .is_some_and(|ratio| ratio > round(1.0 + self.fail_over / 100.0))
+            .map(|_| round(1.0 + self.fail_over / 100.0))?;
+        let calls = function
+            .workloads
+            .iter()
+            .filter(|call| call.workload.branches == function.workload.branches);
+        let over = calls.filter(|call| call.ratio.is_some_and(|ratio| ratio > limit));
+        over.max_by(|a, b| a.ratio.unwrap_or(0.0).total_cmp(&b.ratio.unwrap_or(0.0)))
     }
 }

@@ -15,6 +15,7 @@ use crate::report::text::{WIDTH, plain, shorten, wrap};
 /// With more changed functions than this, only the worst is explained.
 const EXPLAINED: usize = 3;
 const LONGEST_BODY: usize = 40;
+const NAMED_BREACHES: usize = 5;
 const MIX_CHANGES: usize = 8;
 
 impl CompareReport {
@@ -83,16 +84,32 @@ impl CompareReport {
         } else {
             String::new()
         };
-        let limit = gate.fail_over;
-        Some(match gate.failed.as_slice() {
-            [] => format!("Within the limit: no function is more than {limit}% slower{but}."),
-            [only] => format!(
-                "Over the limit: {} is more than {limit}% slower{but}.",
-                shorten(only, 200)
-            ),
-            many => format!(
-                "Over the limit: {} functions are more than {limit}% slower{but}.",
-                many.len()
+        let breach = |function: &FunctionComparison| {
+            let call = gate.breach(function)?;
+            let with = Some(&call.workload.description)
+                .filter(|text| !text.is_empty())
+                .map(|text| format!(" with {text}"));
+            Some(format!(
+                "{} ({}{})",
+                shorten(&self.label_of(function), 60),
+                change(call.ratio?),
+                optional(with)
+            ))
+        };
+        let breaches: Vec<String> = self.changed().into_iter().filter_map(breach).collect();
+        let (named, others) = breaches.split_at(breaches.len().min(NAMED_BREACHES));
+        let more = if others.is_empty() {
+            String::new()
+        } else {
+            format!(" and {} more", others.len())
+        };
+        Some(match gate.fail_over {
+            limit if named.is_empty() => {
+                format!("Within the limit: no function is more than {limit}% slower{but}.")
+            }
+            limit => format!(
+                "Over the limit of {limit}%: {}{more}{but}.",
+                named.join(", ")
             ),
         })
     }

@@ -6,6 +6,7 @@ mod chart;
 mod compare;
 mod graph;
 mod linked;
+mod passes;
 mod pipeline;
 
 use askama::Template;
@@ -13,6 +14,7 @@ use askama::Template;
 pub use analyze::analyze;
 pub use bisect::bisect;
 pub use compare::compare;
+pub use passes::passes;
 
 use crate::Result;
 use crate::error::Context;
