@@ -207,6 +207,8 @@ impl<'a> Staged<'a> {
         };
         cell.get_or_init(|| {
             let invocation = self.command.invocation(&tool(&job.words));
+            // Naming the frames of a crash takes seconds.
+            let invocation = invocation.env("LLVM_DISABLE_SYMBOLIZATION", "1");
             let invocation = invocation.stdin(input.to_vec()).timeout(self.timeout);
             judge(self.runner.attempt(&invocation).map_err(Fault::Fatal)?)
         })

@@ -101,7 +101,7 @@ impl Asker<'_> {
     }
 
     fn clang(&self, source: &Source) -> Result<(Tools, String)> {
-        let clang = words_of(&self.command.tool, &["-Qunused-arguments", "-w"]);
+        let clang = words_of(&self.command.tool, &["-Qunused-arguments", "-w", "-fno-crash-diagnostics"]);
         let plan = self.ask(&clang, &["-###", "-c", "-x", "c", "-"])?;
         let cc1 = plan
             .lines()
@@ -113,7 +113,7 @@ impl Asker<'_> {
 
         let options: Vec<String> = cc1.values("-mllvm").map(String::from).collect();
         let mut opt = [vec![find_tool("opt", llvm, folder)?], options.clone()].concat();
-        opt.extend(inline_threshold(cc1.level()));
+        opt.extend(thresholds(cc1.level()));
         let llc = [
             vec![find_tool("llc", llvm, folder)?],
             options,
@@ -203,7 +203,7 @@ impl Asker<'_> {
             options.clone(),
         ]
         .concat();
-        opt.extend(inline_threshold(level));
+        opt.extend(thresholds(level));
         let model = codegen
             .last("relocation-model")
             .filter(|model| *model == "static")
@@ -325,9 +325,10 @@ fn find_tool(name: &str, llvm: u32, folder: Option<&Path>) -> Result<String> {
     }
 }
 
-/// A printed pipeline does not say that `-O3` inlines more.
-fn inline_threshold(level: &str) -> Option<String> {
-    (level == "3").then(|| "-inlinedefault-threshold=250".to_owned())
+/// A printed pipeline does not say that `-O3` inlines and fully unrolls more.
+fn thresholds(level: &str) -> Vec<String> {
+    let raised = ["-inlinedefault-threshold=250", "-locally-hot-callsite-threshold=525", "-unroll-threshold-default=300"];
+    raised.into_iter().filter(|_| level == "3").map(String::from).collect()
 }
 
 fn llc_level(level: &str) -> String {
@@ -351,11 +352,13 @@ fn without_passes(opt: &[String], pipeline: &Pipeline) -> Vec<String> {
             .map_or("", |option| option.trim_start_matches('-'));
         match option.split('=').next().unwrap_or_default() {
             "passes" | "p" if !option.contains('=') => drop(words.next()),
-            "passes" | "p" | "O0" | "O1" | "O2" | "Os" | "Oz" => {}
-            "O3" => kept.extend(inline_threshold("3")),
+            "passes" | "p" | "O0" | "O1" | "O2" | "O3" | "Os" | "Oz" => {}
             _ if pipeline.steps.iter().any(|step| step.name == option) => {}
             _ => kept.push(word.clone()),
         }
+    }
+    if opt.iter().any(|word| word == "-O3" || word.contains("default<O3>")) {
+        kept.extend(thresholds("3"));
     }
     kept
 }
