@@ -1,0 +1,41 @@
+//! Trials that fail, and searches that cannot finish.
+
+use crate::{bisect, blamed, support, write_script};
+
+const SINKING: &str = "corpora/regressions/rv_indvars_sinking/kernel.ll";
+
+/// Bisects the sinking case with an opt that crashes whenever its words match `pattern`.
+fn with_crashing_opt(pattern: &str) -> serde_json::Value {
+    let folder = tempfile::tempdir().unwrap();
+    let body = format!("case \"$*\" in {pattern}) kill -SEGV $$;; esac\nexec opt-22 \"$@\"");
+    let opt = write_script(folder.path(), "opt", &body);
+    let [good, bad] = ["simplifycfg", "simplifycfg,loop(indvars)"]
+        .map(|passes| format!("{opt} -passes='{passes}' | llc-22 -mcpu=sifive-p550"));
+    bisect(SINKING, &["--good", &good, "--bad", &bad])
+}
+
+#[test]
+fn crashed_trials_are_counted_and_the_search_goes_on() {
+    if support::lacks(&["opt-22", "llc-22"]) {
+        return;
+    }
+    let report = with_crashing_opt("*-disable-lftr*");
+    assert_eq!(blamed(&report), "indvars");
+    assert!(report["skipped_trials"]["crashed"].as_u64().unwrap() > 0);
+}
+
+#[test]
+fn a_search_that_cannot_go_on_says_why() {
+    if support::lacks(&["opt-22", "llc-22"]) {
+        return;
+    }
+    let report = with_crashing_opt("*indvars*-preserve-ll-uselistorder*");
+    assert_eq!(report["verdict"], "inconclusive");
+    assert!(report["steps"].to_string().contains("fails to compile"), "{report:#}");
+}
+
+#[test]
+fn via_needs_a_good_side() {
+    let words = ["bisect", SINKING, "--via", "opt-19 -O2", "--bad", "opt-22 -O2"];
+    assert!(support::lacks(&["opt-19", "opt-22"]) || support::failure(words, 2).contains("--good"));
+}
