@@ -11,6 +11,7 @@ use super::build::{Build, Corpus, dealt_to};
 use super::job::Job;
 use super::options::Options;
 use super::versions::{Version, Versions};
+use crate::input::display_name;
 use crate::report::SCHEMA;
 use crate::report::analyze::AnalyzeReport;
 use crate::report::common::Skipped;
@@ -61,6 +62,15 @@ pub fn compare(good: &Build, bad: &Build, options: &Options) -> Result<CompareRe
     }
     report.schema = SCHEMA;
     [report.good, report.bad] = sides.each_ref().map(Side::describe);
+    if good.path == bad.path && baselines().next().is_none() {
+        report.input = Some(display_name(&good.path));
+        [report.good, report.bad] = [good, bad].map(|build| {
+            build
+                .command
+                .clone()
+                .unwrap_or_else(|| "its usual command".into())
+        });
+    }
     report.provenance = job.provenance();
     report.rank();
     Ok(report)

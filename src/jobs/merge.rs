@@ -50,9 +50,12 @@ pub fn merge(paths: &[PathBuf]) -> Result<Merged> {
             let parts: Vec<CompareReport> = read_all(files)?;
             let provenance = joint_provenance(
                 &names,
-                parts
-                    .iter()
-                    .map(|part| (&part.provenance, format!("{:?} {:?}", part.good, part.bad))),
+                parts.iter().map(|part| {
+                    (
+                        &part.provenance,
+                        format!("{:?} {:?} {:?}", part.input, part.good, part.bad),
+                    )
+                }),
             )?;
             let whole = parts.into_iter().reduce(|mut whole, part| {
                 whole.absorb(part);

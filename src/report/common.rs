@@ -2,7 +2,9 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::text::{plain, shorten, wrap};
@@ -210,7 +212,22 @@ impl View {
 
 /// A function's name, after its file where there are several.
 pub fn label(file: Option<&str>, name: &str) -> String {
-    file.map_or(name.to_owned(), |file| format!("{file}: {name}"))
+    let name = without_defaults(name);
+    file.map_or(name.clone(), |file| format!("{file}: {name}"))
+}
+
+/// A C++ name without the template arguments that nobody writes.
+fn without_defaults(name: &str) -> String {
+    static DEFAULTS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r", std::(allocator|char_traits|default_delete)<[^<>]*> ?|__cxx11::")
+            .expect("a valid pattern")
+    });
+    if !name.contains("std::") {
+        return name.to_owned();
+    }
+    DEFAULTS
+        .replace_all(name, "")
+        .replace("basic_string<char>", "string")
 }
 
 pub fn branches_name(branches: Branches) -> &'static str {
@@ -243,5 +260,21 @@ pub fn add_new<'a>(list: &mut Vec<String>, items: impl IntoIterator<Item = &'a S
         if !list.contains(item) {
             list.push(item.clone());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_spells_types_as_people_do() {
+        let string =
+            "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >";
+        let name = format!("f({string}&, std::vector<int, std::allocator<int> >)");
+        assert_eq!(
+            label(Some("a.cc"), &name),
+            "a.cc: f(std::string&, std::vector<int>)"
+        );
     }
 }

@@ -66,7 +66,7 @@ fn each_subcommand_has_an_example_a_completion_and_a_man_page() {
     ] {
         assert_has(
             &folder.text(&format!("cyclesect {name} --help")),
-            &["Example", &format!("  cyclesect {name} ")],
+            &["Example", &format!(" cyclesect {name} ")],
         );
         assert_has(&completions, &[name]);
         assert_has(

@@ -5,6 +5,7 @@
 mod detail;
 mod formats;
 pub mod graph;
+pub mod instructions;
 pub mod text;
 pub mod timeline;
 
@@ -281,6 +282,7 @@ impl WorkloadCost {
 }
 
 const STRAIGHT_LINE: &str = "straight-line";
+const OUTER: &str = "outer";
 const NOT_REACHED: &str = "not-reached";
 
 impl LoopReport {
@@ -288,9 +290,10 @@ impl LoopReport {
         let role = match analysis.role {
             LoopRole::Main => "main",
             LoopRole::Remainder => "remainder",
-            LoopRole::Outer => "outer",
+            LoopRole::Outer => OUTER,
             LoopRole::NotReached => NOT_REACHED,
         };
+        let own = Self::of_body(&analysis.body, &analysis.timing, model);
         let elements = analysis
             .elements_per_iteration
             .filter(|&elements| elements > 0.0);
@@ -306,7 +309,9 @@ impl LoopReport {
             elements_per_iteration: elements.map(round),
             cycles_per_element: elements
                 .map(|elements| round(analysis.cycles_per_iteration / elements)),
-            ..Self::of_body(&analysis.body, &analysis.timing, model)
+            // An outer loop's bounds leave out its inner loops, and so promise nothing.
+            what_if: own.what_if.filter(|_| role != OUTER),
+            ..own
         }
     }
 
@@ -337,6 +342,10 @@ impl LoopReport {
         self.role != STRAIGHT_LINE
     }
 
+    pub(crate) fn is_outer(&self) -> bool {
+        self.role == OUTER
+    }
+
     pub(crate) fn is_reached(&self) -> bool {
         self.role != NOT_REACHED
     }
@@ -357,7 +366,7 @@ impl LoopReport {
         let kind = match self.role.as_str() {
             STRAIGHT_LINE => return "No loop; its path, repeated back to back".into(),
             "remainder" => "Remainder loop",
-            "outer" => "Outer loop",
+            OUTER => "Outer loop",
             NOT_REACHED => "Loop that this call does not reach,",
             _ => "Loop",
         };

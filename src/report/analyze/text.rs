@@ -2,18 +2,18 @@
 
 use std::collections::HashMap;
 
-use super::{AnalyzeReport, FunctionReport, InstructionReport, LoopReport, timeline};
+use super::{AnalyzeReport, FunctionReport, LoopReport, instructions, timeline};
 use crate::report::common::View;
 use crate::report::number::{count, cycles, percent, quantity};
 use crate::report::sheet::optional;
 use crate::report::style;
 use crate::report::table::Table;
-use crate::report::text::{WIDTH, plain, shorten, width, wrap};
+use crate::report::text::{WIDTH, plain, shorten, wrap};
 
 /// With more functions than this, only the ranking is shown.
 const EXPLAINED: usize = 3;
-/// A longer body is cut short, unless all is asked for.
-const LONGEST_BODY: usize = 80;
+/// A next bound that is closer than this to the present cost is no gain.
+const WORTHWHILE: f64 = 0.97;
 
 impl AnalyzeReport {
     pub(crate) fn text(&self, view: View) -> String {
@@ -250,18 +250,25 @@ impl FunctionReport {
 
     /// What limits a body and what would next, each with its label.
     pub(crate) fn body_facts(&self, body: &LoopReport) -> Vec<(&'static str, String)> {
-        let mut facts = vec![("Limited by", body.bottleneck.clone())];
+        let mut facts = vec![(
+            if body.is_outer() {
+                "Its own code"
+            } else {
+                "Limited by"
+            },
+            body.bottleneck.clone(),
+        )];
         if let Some(next) = &body.what_if {
-            let gains = next.cycles < body.cycles_per_iteration * 0.97;
+            let gains = next.cycles < body.cycles_per_iteration * WORTHWHILE;
             let cost = if gains {
                 quantity(next.cycles, "cycle")
             } else {
                 "no faster".into()
             };
-            facts.push((
-                "Without that",
-                format!("{cost}, limited by {}", next.description),
-            ));
+            facts.extend([
+                ("Without that", cost),
+                ("Next limit", next.description.clone()),
+            ]);
         }
         let (throughput, latency) = (cycles(body.reciprocal_throughput), cycles(body.latency));
         facts.push((
@@ -271,6 +278,7 @@ impl FunctionReport {
         if body.is_loop() && body.is_reached() && !self.region {
             let elements = body
                 .elements_per_iteration
+                .filter(|&elements| elements != 1.0)
                 .zip(body.cycles_per_element)
                 .map(|(elements, each)| {
                     format!(
@@ -331,7 +339,7 @@ fn explain(function: &FunctionReport, view: View) -> String {
         text += &format!(
             "{}\n{}",
             labelled(&function.body_facts(body)),
-            instruction_table(body, view)
+            instructions::table(body, view)
         );
         if view.timeline {
             text += &format!("\n{}", timeline::text(body));
@@ -376,132 +384,4 @@ fn other_loops(function: &FunctionReport, loops: &[&LoopReport], view: View) -> 
         style::strong("Other loops"),
         view.remainder(loops.len())
     )
-}
-
-/// A pipe's share of an instruction, as short as can be: `.33`, `1`, or nothing.
-pub fn pressure(value: f64) -> String {
-    if value < 0.005 {
-        String::new()
-    } else {
-        cycles((value * 100.0).round() / 100.0)
-            .trim_start_matches('0')
-            .to_owned()
-    }
-}
-
-type Loads<'a> = Vec<(&'a str, f64)>;
-
-/// The busiest pipes that fit in `room` columns, and the rest.
-fn choose_pipes(body: &LoopReport, mut room: usize) -> (Loads<'_>, Loads<'_>) {
-    let mut busiest = body.pipe_loads();
-    busiest.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let fits = |&&(pipe, load): &&(&str, f64)| {
-        let needed = width(pipe).max(pressure(load).len()).max(3) + 1;
-        room.checked_sub(needed).map(|left| room = left).is_some()
-    };
-    busiest.truncate(busiest.iter().take_while(fits).count());
-    body.pipe_loads()
-        .into_iter()
-        .partition(|pipe| busiest.contains(pipe))
-}
-
-fn marks(instruction: &InstructionReport) -> String {
-    let marks = [(instruction.critical, "*"), (instruction.guessed, "?")];
-    style::notice(
-        marks
-            .iter()
-            .filter(|(applies, _)| *applies)
-            .map(|(_, mark)| *mark)
-            .collect::<String>(),
-    )
-}
-
-fn instruction_table(body: &LoopReport, view: View) -> String {
-    const FIXED_COLUMNS: usize = 21;
-    let longest = body
-        .instructions
-        .iter()
-        .map(|instruction| width(&instruction.text))
-        .max();
-    let (columns, rest) = choose_pipes(
-        body,
-        WIDTH - FIXED_COLUMNS - longest.unwrap_or(0).clamp(12, 48),
-    );
-    let has_lines = body
-        .instructions
-        .iter()
-        .any(|instruction| instruction.source.is_some());
-
-    let fixed = [
-        if has_lines { ">line" } else { "" },
-        "",
-        "instruction",
-        ">lat",
-        ">rthru",
-        "",
-    ]
-    .map(str::to_owned);
-    let headings = fixed
-        .into_iter()
-        .chain(columns.iter().map(|(pipe, _)| format!(">{pipe}")));
-    let mut table = Table::new(headings).indented(2).tight();
-    let shown = if view.all { usize::MAX } else { LONGEST_BODY };
-    for instruction in body.instructions.iter().take(shown) {
-        let cells = [
-            style::faint(optional(
-                instruction.source.as_ref().map(|place| place.line),
-            )),
-            marks(instruction),
-            plain(&instruction.text),
-            cycles(instruction.latency),
-            cycles(instruction.reciprocal_throughput),
-            style::faint("|"),
-        ];
-        let load = |(pipe, _): &(&str, f64)| pressure(instruction.pressure_on(pipe));
-        table.row(cells.into_iter().chain(columns.iter().map(load)));
-    }
-    if let Some(more @ 1..) = body.instructions.len().checked_sub(shown) {
-        table.across(style::faint(format!(
-            "... and {more} more (--all lists them)"
-        )));
-    }
-    let totals = ["", "", "busy cycles", "", "", "|"].map(style::faint);
-    table.row(
-        totals.into_iter().chain(
-            columns
-                .iter()
-                .map(|&(_, load)| style::strong(pressure(load))),
-        ),
-    );
-    format!("{table}{}", legend(body, &rest))
-}
-
-fn legend(body: &LoopReport, unlisted: &Loads) -> String {
-    let mut remarks = Vec::new();
-    if body
-        .instructions
-        .iter()
-        .any(|instruction| instruction.critical)
-    {
-        remarks.push("* on the longest loop-carried chain".to_owned());
-    }
-    if body
-        .instructions
-        .iter()
-        .any(|instruction| instruction.guessed)
-    {
-        remarks.push("? not in the model".to_owned());
-    }
-    if !unlisted.is_empty() {
-        let loads: Vec<String> = unlisted
-            .iter()
-            .map(|&(pipe, load)| format!("{pipe} {}", pressure(load)))
-            .collect();
-        remarks.push(format!("less busy pipes: {}", loads.join(", ")));
-    }
-    if remarks.is_empty() {
-        String::new()
-    } else {
-        wrap("  ", &style::faint(remarks.join("; ")))
-    }
 }

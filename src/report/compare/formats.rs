@@ -75,11 +75,12 @@ impl CompareReport {
             self.gate_line()
                 .map(|line| format!("**{}**\n", markdown(&line))),
         );
-        parts.push(format!(
-            "- good: {}\n- bad: {}\n",
-            markdown_code(&self.good),
-            markdown_code(&self.bad)
-        ));
+        parts.push(
+            self.sides()
+                .iter()
+                .map(|(label, text)| format!("- {label}: {}\n", markdown_code(text)))
+                .collect(),
+        );
         let changed = self.changed();
         if !changed.is_empty() {
             parts.push(self.markdown_table(&changed));

@@ -21,7 +21,9 @@ pub struct CompareReport {
     pub schema: u32,
     /// The CPU; where there are several, the first.
     pub cpu: String,
-    /// The good side: its file, after its command if it has one.
+    /// The file or folder, where both sides are builds of one.
+    pub input: Option<String>,
+    /// The good side: its command, and its file unless that is `input`.
     pub good: String,
     /// The bad side, likewise.
     pub bad: String,
@@ -249,6 +251,17 @@ impl FunctionComparison {
             side.drop_detail();
             (side.loops, side.straight_line) = (Vec::new(), None);
         }
+    }
+
+    /// The few changes of the mix that are not dwarfed by the largest.
+    pub(crate) fn telling_mix(&self) -> Vec<&MixChange> {
+        let size = |change: &MixChange| (change.bad - change.good).abs();
+        let largest = self.mix.first().map_or(0.0, size);
+        self.mix
+            .iter()
+            .filter(|change| size(change) >= largest / 20.0)
+            .take(8)
+            .collect()
     }
 
     /// The few pairs of bodies that account for the change, the largest part first.

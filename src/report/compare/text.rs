@@ -14,13 +14,12 @@ use crate::report::text::{WIDTH, plain, shorten, wrap};
 
 /// With more changed functions than this, only the worst is explained.
 const EXPLAINED: usize = 3;
-const LONGEST_BODY: usize = 40;
+const LONGEST_BODY: usize = 32;
 const NAMED_BREACHES: usize = 5;
-const MIX_CHANGES: usize = 8;
 
 impl CompareReport {
     pub(crate) fn text(&self, view: View) -> String {
-        let sides = labelled(&[("Good", self.good.clone()), ("Bad", self.bad.clone())]);
+        let sides = labelled(&self.sides());
         let mut text = match self.functions.as_slice() {
             [only] => answer(only) + &sides + &evidence(only, view),
             _ => wrap("", &style::strong(self.headline())) + &sides + &self.overview(view),
@@ -46,6 +45,16 @@ impl CompareReport {
             self.gate_line()
                 .map(|line| format!("\n{}", wrap("", &paint(line)))),
         )
+    }
+
+    /// What was compared, each with its label.
+    pub(crate) fn sides(&self) -> Vec<(&'static str, String)> {
+        let sides = [("Good", self.good.clone()), ("Bad", self.bad.clone())];
+        self.input
+            .iter()
+            .map(|input| ("Input", input.clone()))
+            .chain(sides)
+            .collect()
     }
 
     /// All the verdicts, in one sentence.
@@ -282,17 +291,18 @@ fn evidence(function: &FunctionComparison, view: View) -> String {
         }
         text += &format!("\n{}\n{table}", style::strong("Cycles of each call tried"));
     }
-    text + &side_by_side(function, view)
+    text + &side_by_side(function, &function.reasons, view)
         + &mix(function)
         + &view.list("Assumptions", &function.assumptions())
 }
 
 /// The loops that account for the change, each after an empty line.
 pub fn loops_side_by_side(function: &FunctionComparison) -> String {
-    side_by_side(function, View::default())
+    side_by_side(function, &[], View::default())
 }
 
-fn side_by_side(function: &FunctionComparison, view: View) -> String {
+/// A limit that was already `said` is not repeated.
+fn side_by_side(function: &FunctionComparison, said: &[String], view: View) -> String {
     let section = |pair: [Option<&LoopReport>; 2]| {
         let title = optional(pair[1].or(pair[0]).map(LoopReport::title));
         let mut table = Table::new(["", ">good", ">bad"]).indented(2);
@@ -300,9 +310,15 @@ fn side_by_side(function: &FunctionComparison, view: View) -> String {
             table.row([style::faint(label), good, bad]);
         }
         let limits = ["Good limit", "Bad limit"].into_iter().zip(pair);
-        let limits: Vec<_> = limits
+        let mut limits: Vec<_> = limits
             .filter_map(|(label, body)| Some((label, body?.bottleneck.clone())))
             .collect();
+        if limits
+            .iter()
+            .all(|(_, limit)| said.iter().any(|reason| reason.ends_with(limit)))
+        {
+            limits.clear();
+        }
         format!(
             "\n{}{table}{}\n{}",
             wrap("", &style::strong(title)),
@@ -386,14 +402,33 @@ pub fn align(pair: [Option<&LoopReport>; 2]) -> Vec<AlignedRow<'_>> {
     rows
 }
 
+/// Of too many rows, the first of those next to a change.
+fn rows_to_show(rows: &[AlignedRow], most: usize) -> Vec<usize> {
+    let has_changed = |row: &AlignedRow| row.is_new.contains(&true);
+    let shows_all = rows.len() <= most || !rows.iter().any(has_changed);
+    let is_near = |&index: &usize| {
+        shows_all
+            || rows
+                .iter()
+                .skip(index.saturating_sub(1))
+                .take(3)
+                .any(has_changed)
+    };
+    (0..rows.len()).filter(is_near).take(most).collect()
+}
+
 fn bodies(pair: [Option<&LoopReport>; 2], view: View) -> String {
     let rows = align(pair);
     let column = (WIDTH - 22) / 2;
     let mut table = Table::new(["", "good", ">lat", "", "", "bad", ">lat"])
         .indented(2)
         .tight();
-    let shown = if view.all { usize::MAX } else { LONGEST_BODY };
-    for row in rows.iter().take(shown) {
+    let shown = rows_to_show(&rows, if view.all { usize::MAX } else { LONGEST_BODY });
+    for (place, &index) in shown.iter().enumerate() {
+        if index > place.checked_sub(1).map_or(0, |before| shown[before] + 1) {
+            table.across(style::faint("   ..."));
+        }
+        let row = &rows[index];
         let [good, bad] = [
             (0, "-", style::bad as fn(String) -> String),
             (1, "+", style::good),
@@ -415,20 +450,20 @@ fn bodies(pair: [Option<&LoopReport>; 2], view: View) -> String {
         });
         table.row(good.into_iter().chain([style::faint(" |")]).chain(bad));
     }
-    if let Some(more @ 1..) = rows.len().checked_sub(shown) {
+    if let Some(more @ 1..) = rows.len().checked_sub(shown.len()) {
         table.across(style::faint(format!(
-            "... and {} more",
+            "   ... {} left out (--all lists them)",
             quantity(more as f64, "row")
         )));
     }
     format!(
         "{table}  {}\n",
-        style::faint("- went, + came, * on the longest loop-carried chain")
+        style::faint("- went, + came, * on the longest loop-carried chain; lat latency")
     )
 }
 
 fn mix(function: &FunctionComparison) -> String {
-    let changes = &function.mix[..function.mix.len().min(MIX_CHANGES)];
+    let changes = function.telling_mix();
     if changes.is_empty() {
         return String::new();
     }

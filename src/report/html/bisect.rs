@@ -6,9 +6,7 @@ use super::chart::{Chart, Stop};
 use super::compare::Builds;
 use super::render;
 use crate::Result;
-use crate::report::bisect::{
-    BisectReport, BisectVerdict, Culprit, CurvePoint, FunctionBisection, PassRun,
-};
+use crate::report::bisect::{BisectReport, BisectVerdict, CurvePoint, FunctionBisection, PassRun};
 
 #[derive(Template)]
 #[template(path = "bisect.html")]
@@ -30,17 +28,16 @@ fn class_of(verdict: &BisectVerdict) -> &'static str {
 
 /// The costs that the search measured, between the good and the bad build's.
 fn chart(function: &FunctionBisection) -> Option<Chart> {
-    let is_at = |culprit: &Culprit, at: &PassRun| {
-        culprit.pass.as_ref() == Some(&at.pass) && culprit.run == Some(at.run)
+    let is_culprit = |at: &PassRun| {
+        function
+            .culprits
+            .iter()
+            .any(|culprit| culprit.pass.as_ref() == Some(&at.pass) && culprit.run == Some(at.run))
     };
     let stop = |point: &CurvePoint| Stop {
         label: point.at.to_string(),
         cycles: vec![Some(point.cycles)],
-        mark: function
-            .culprits
-            .iter()
-            .any(|culprit| is_at(culprit, &point.at))
-            .then_some("culprit"),
+        mark: is_culprit(&point.at).then_some("culprit"),
     };
     let end = |label: &str, cycles: f64| Stop {
         label: label.to_owned(),
@@ -48,6 +45,17 @@ fn chart(function: &FunctionBisection) -> Option<Chart> {
         mark: None,
     };
     let mut stops = vec![end("good build", function.good_cycles)];
+    if function
+        .culprits
+        .iter()
+        .any(|culprit| culprit.pass.is_none())
+    {
+        stops.push(Stop {
+            label: "front end".into(),
+            cycles: Vec::new(),
+            mark: Some("culprit"),
+        });
+    }
     stops.extend(function.curve.iter().map(stop));
     stops.push(end("bad build", function.bad_cycles));
     (stops.len() > 2).then(|| Chart::new(stops, &["only"]))

@@ -3,7 +3,7 @@
 use askama::Template;
 
 use super::share;
-use crate::report::analyze::text::pressure;
+use crate::report::analyze::instructions::pressure;
 use crate::report::analyze::timeline::{self, Row};
 use crate::report::analyze::{InstructionReport, LoopReport};
 use crate::report::number::cycles;
