@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::narrow::{Bracket, Narrowed, share};
-use super::{Finish, Search, Side};
+use super::{Finding, Finish, Search, Side};
 use crate::bisect::minimise::first_true;
 use crate::toolchain::llvm::{Level, Tweak};
 
@@ -66,7 +66,7 @@ impl Search<'_> {
     }
 
     /// The fewest neighbouring transforms of a bad step without which the build gains `needed`.
-    pub(super) fn bracket_by_counter(&self, step: usize, needed: f64) -> Option<Bracket> {
+    pub(super) fn by_skipping_counts(&self, step: usize, needed: f64) -> Option<Finding> {
         let input = self.bad.code_after(step)?;
         let (counter, count) = self.bad.counter(&input, step)?;
         let finish = Finish::plain(Side::Bad, step + 1);
@@ -99,6 +99,24 @@ impl Search<'_> {
             let Some((window, bracket)) = cure else { break };
             (suspects, found) = (window, Some(bracket));
         }
-        found
+        let bracket = found?;
+
+        // Later transforms follow from these, so the pass is stopped around them to show them alone.
+        let stopped = |done| self.bad.run(&input, step..step + 1, &skipping(&counter, done..NEVER));
+        let around = stopped(suspects.start).zip(stopped(suspects.end));
+        let around = around.filter(|_| self.bad.steps()[step].level != Level::Selection);
+        let change = around
+            .and_then(|(before, after)| self.differ.change(&before, &after))
+            .or_else(|| self.differ.change(&bracket.from.code, &bracket.to.code));
+        let counts = match suspects.end - suspects.start {
+            1 => suspects.start.to_string(),
+            _ => format!("{} to {}", suspects.start, suspects.end - 1),
+        };
+        let name = self.name(Side::Bad, step);
+        Some(Finding {
+            change,
+            confirmed_by: format!("with {counter} {counts} skipped in this run of {name}"),
+            ..Finding::new(Some((Side::Bad, step)), input, bracket.to, bracket.from)
+        })
     }
 }

@@ -47,7 +47,7 @@ impl Search<'_> {
         self.harmful(&duel, &finishes[0])
             .or_else(|| self.lost(&duel))
             .or_else(|| self.harmful(&duel, &finishes[1]))
-            .or_else(|| self.harmful_by_counter(&duel))
+            .or_else(|| self.by_skipping_counts(duel.step(Side::Bad)?, duel.needed()))
             .or_else(|| self.changed(&duel))
     }
 
@@ -107,13 +107,6 @@ impl Search<'_> {
             .then(|| self.changed(duel))
             .flatten();
         Some(beside_good.unwrap_or_else(|| self.blame(bracket, narrowed)))
-    }
-
-    fn harmful_by_counter(&self, duel: &Duel) -> Option<Finding> {
-        let step = duel.step(Side::Bad)?;
-        let bracket = self.bracket_by_counter(step, duel.needed())?;
-        let narrowed = self.narrow(&bracket);
-        Some(self.blame(bracket, narrowed))
     }
 
     /// The good step does something that pays, to code that the bad step leaves alone.

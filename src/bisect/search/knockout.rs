@@ -77,9 +77,7 @@ impl Search<'_> {
         let selection = steps
             .clone()
             .find(|step| self.bad.steps()[*step].level == Level::Selection)?;
-        let bracket = self.bracket_by_counter(selection, needed)?;
-        let narrowed = self.narrow(&bracket);
-        Some(self.blame(bracket, narrowed))
+        self.by_skipping_counts(selection, needed)
     }
 
     fn for_good_side(&self, tweak: &Tweak) -> Tweak {

@@ -88,16 +88,10 @@ impl Search<'_> {
         let as_given = || Narrowed {
             change: self.differ.change(&bracket.from.code, &bracket.to.code),
             without: bracket.from.clone(),
-            how: match &bracket.restraint.counter {
-                Some(counter) => format!("with -debug-counter={counter} in this run of {name}"),
-                None => format!("with this run of {name} skipped"),
-            },
+            how: format!("with this run of {name} skipped"),
             switch: None,
-            is_all: bracket.restraint.counter.is_none(),
+            is_all: true,
         };
-        if bracket.restraint.counter.is_some() {
-            return as_given();
-        }
         self.by_counter(bracket)
             .or_else(|| self.by_switch(bracket))
             .or_else(|| self.replay(&bracket.from, &bracket.to))

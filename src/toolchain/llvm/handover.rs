@@ -62,13 +62,13 @@ impl Staged<'_> {
 
     /// Tools from the years of both pointer styles follow the module's unless told, and a build with
     /// opaque pointers must not turn into one without.
-    pub(super) fn wants_opaque_pointers(&self, code: &Code) -> bool {
+    pub(super) fn wants_opaque_pointers(&self, code: &Code, backend: bool) -> bool {
         let opaque = |code: &Code| {
             ["(ptr ", " ptr %", " ptr @"]
                 .iter()
                 .any(|ptr| code.text().contains(ptr))
         };
-        self.tools.help.lists("-opaque-pointers") && (opaque(code) || opaque(&self.start))
+        self.tools.help(backend).lists("-opaque-pointers") && (opaque(code) || opaque(&self.start))
     }
 }
 

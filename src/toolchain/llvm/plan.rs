@@ -62,7 +62,7 @@ impl Staged<'_> {
         product: Product,
     ) -> Vec<Job> {
         let backend = &self.codegen;
-        let flags = self.llvm_flags(code, &backend.steps[steps.clone()], tweak);
+        let flags = self.llvm_flags(code, &backend.steps, tweak);
         let mut jobs = Vec::new();
         let mut start = (backend.cut(steps.start), steps.start);
         for step in steps
@@ -124,7 +124,7 @@ impl Staged<'_> {
                 .map(|counter| format!("-debug-counter={counter}")),
         );
         flags.extend(
-            self.wants_opaque_pointers(code)
+            self.wants_opaque_pointers(code, steps.iter().any(|step| step.level.is_backend()))
                 .then(|| "-opaque-pointers".to_owned()),
         );
         flags

@@ -135,8 +135,9 @@ impl<'a> Staged<'a> {
 
     /// The catalogue's switches for a pass, as far as these tools have them.
     pub fn switches(&self, pass: &str) -> Vec<Switch> {
+        let help = self.tools.help(self.codegen.steps.iter().any(|step| step.name == pass));
         switches::of(pass)
-            .filter(|switch| switch.exists_in(&self.tools.help))
+            .filter(|switch| switch.exists_in(help))
             .cloned()
             .collect()
     }

@@ -19,7 +19,9 @@ pub(super) struct Tools {
     /// The user's clang, which generates code more faithfully than llc can be told to.
     pub clang: Option<Vec<String>>,
     pub pipeline: Pipeline,
-    pub help: Help,
+    help: Help,
+    /// That of an llc which the user named, and which may be of another version.
+    llc_help: Option<Help>,
     pub version: String,
     pub llvm: u32,
 }
@@ -51,7 +53,15 @@ impl Tools {
             }
         };
         tools.help = Help::parse(&asker.ask(&tools.opt[..1], &["--help-hidden"])?);
+        if command.llc.is_some() {
+            tools.llc_help = Some(Help::parse(&asker.ask(&tools.llc[..1], &["--help-hidden"])?));
+        }
         Ok((tools, ir))
+    }
+
+    /// The options of the tool that runs the back end, or else the middle end.
+    pub fn help(&self, backend: bool) -> &Help {
+        self.llc_help.as_ref().filter(|_| backend).unwrap_or(&self.help)
     }
 
     /// The target that llc is told, which overrides the module's.
