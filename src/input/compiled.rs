@@ -1,6 +1,6 @@
 //! Source to a program, with parameters and lines, and with exactly the code that the user gets.
 
-use super::{Assembly, Padding, decode_text, form};
+use super::{Assembly, Purpose, decode_text, form};
 use crate::ir::Module;
 use crate::program::Program;
 use crate::toolchain::{CompileCommand, Driver, Language, Runner, Source};
@@ -37,7 +37,7 @@ pub(super) fn load(
             if debug {
                 build(command)
             } else {
-                build(&command.clone())
+                build(&command.without_debug_information())
             }
         })?,
     };
@@ -75,9 +75,9 @@ fn through_assembly(
     Assembly::read(
         &format!("the assembly of {name}"),
         &output.stdout_text(),
-        Some(arch),
+        Some(arch), Purpose::Program,
     )?
-    .assemble(Padding::Kept, runner)
+    .assemble(runner)
 }
 
 fn describe_from_ir(program: &mut Program, text: &str) {

@@ -10,11 +10,12 @@ mod form;
 mod listing;
 mod package;
 mod regions;
+mod straight;
 mod text;
 
 use std::path::{Path, PathBuf};
 
-pub use assembly::{Assembly, Padding, Syntax};
+pub use straight::{Block, Blocks};
 pub use regions::{AddressRange, LineRange};
 pub use text::{decode_text, display_name, read_bytes, read_text};
 
@@ -22,6 +23,7 @@ use crate::isa::Arch;
 use crate::program::{Function, Program};
 use crate::toolchain::{CompileCommand, Runner, Source, compile_commands};
 use crate::{Error, Result};
+use assembly::{Assembly, Purpose};
 use form::Form;
 
 /// A pattern that is compiled once.
@@ -159,14 +161,14 @@ impl Input {
                     self.name
                 ));
             }
-            Assembly::read(&self.name, text, self.options.arch)?
+            Assembly::read(&self.name, text, self.options.arch, Purpose::Program)?
         };
         assembly.folder = self
             .path
             .parent()
             .filter(|folder| folder.is_dir())
             .map(Path::to_owned);
-        let mut program = assembly.assemble(Padding::Kept, runner)?;
+        let mut program = assembly.assemble(runner)?;
         program.target_cpu = command.and_then(CompileCommand::target_cpu);
         Ok(program)
     }

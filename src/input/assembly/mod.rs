@@ -14,6 +14,7 @@ pub(super) mod statement;
 use std::path::{Path, PathBuf};
 
 pub use dialect::Syntax;
+use rustc_hash::FxHashMap;
 
 use super::{compiled, listing, pattern, regions};
 use crate::isa::Arch;
@@ -26,11 +27,13 @@ use statement::{Kind, Semicolon, Statement};
 
 const COMPLAINTS_SHOWN: usize = 5;
 
-/// What becomes of the `nop`s that alignment directives ask for.
+/// What the code is read for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Padding {
-    Kept,
-    Dropped,
+pub enum Purpose {
+    /// Its functions are called, and what is no function becomes a region.
+    Program,
+    /// Its instructions run in the order written, without padding, as in llvm-mca.
+    Block,
 }
 
 /// Assembly or a listing, ready for the assembler.
@@ -45,7 +48,7 @@ pub struct Assembly {
     names: Names,
     platform: Platform,
     is_for_windows: bool,
-    is_fragment: bool,
+    is_fragment: bool, purpose: Purpose,
     /// The address that a listing gives its first instruction.
     listed_at: Option<u64>,
     notes: Vec<String>,
@@ -61,11 +64,11 @@ pub(super) fn needs_preprocessor(path: &Path, text: &str) -> bool {
 
 impl Assembly {
     /// `hint` is the architecture to assume where the text shows none.
-    pub fn read(name: &str, text: &str, hint: Option<Arch>) -> Result<Self> {
+    pub fn read(name: &str, text: &str, hint: Option<Arch>, purpose: Purpose) -> Result<Self> {
         let lines: Vec<&str> = pattern!(r"\r\n?|\n").split(text).collect();
         if listing::is_listing(text) {
             let listing = listing::read(name, &lines, hint)?;
-            let assembly = Self::prepare(name, &lines, listing.statements, listing.syntax)?;
+            let assembly = Self::prepare(name, &lines, listing.statements, listing.syntax, purpose)?;
             return Ok(Self {
                 listed_at: listing.first_address,
                 notes: listing.notes,
@@ -73,7 +76,7 @@ impl Assembly {
             });
         }
         let numbered: Vec<(usize, &str)> = (1..).zip(lines.iter().copied()).collect();
-        Self::from_numbered(name, &lines, &numbered, hint)
+        Self::from_numbered(name, &lines, &numbered, hint, purpose)
     }
 
     /// The file at `path`, whose content is `text`, after C's preprocessor.
@@ -106,16 +109,14 @@ impl Assembly {
         Self::from_numbered(
             &path.display().to_string(),
             &text.lines().collect::<Vec<_>>(),
-            &numbered,
-            None,
-        )
+            &numbered, None, Purpose::Program)
     }
 
     fn from_numbered(
         name: &str,
         lines: &[&str],
         numbered: &[(usize, &str)],
-        hint: Option<Arch>,
+        hint: Option<Arch>, purpose: Purpose,
     ) -> Result<Self> {
         // Text from a chat or an issue comes inside a Markdown fence.
         let code = || {
@@ -130,14 +131,14 @@ impl Assembly {
         if syntax == Syntax::Intel {
             statements = statement::split(code(), Semicolon::Comment);
         }
-        Self::prepare(name, lines, statements, syntax)
+        Self::prepare(name, lines, statements, syntax, purpose)
     }
 
     fn prepare(
         name: &str,
         lines: &[&str],
         mut statements: Vec<Statement>,
-        syntax: Syntax,
+        syntax: Syntax, purpose: Purpose,
     ) -> Result<Self> {
         if statements
             .iter()
@@ -157,10 +158,10 @@ impl Assembly {
             return Err(Error::input(format!("{name} has no instructions")));
         }
         if platform == Platform::Elf {
-            outline::add_sections(&mut statements);
+            outline::add_sections(&mut statements, syntax);
         }
         let mut names = Names::replace_in(&mut statements, syntax);
-        let is_fragment = outline::is_fragment(&statements, syntax);
+        let is_fragment = purpose == Purpose::Block || outline::is_fragment(&statements, syntax);
         outline::define_missing_targets(&mut statements, syntax, is_fragment);
         let defined = outline::defined_names(&statements);
         names.replace_undefined(&mut statements, &defined);
@@ -174,15 +175,16 @@ impl Assembly {
             names,
             platform,
             is_for_windows: is_masm || platform == Platform::Windows,
-            is_fragment,
+            purpose, is_fragment,
             listed_at: None,
             notes: Vec::new(),
         })
     }
 
     /// The program. Its regions are the marked ones, or else the loops of a fragment.
-    pub fn assemble(&self, padding: Padding, runner: &Runner) -> Result<Program> {
-        let mut program = self.assemble_marked(padding, runner)?;
+    pub fn assemble(&self, runner: &Runner) -> Result<Program> {
+let mut program = self.assemble_marked(runner)?;
+if self.purpose == Purpose::Block { return Ok(program); }
         for region in program
             .regions
             .iter_mut()
@@ -197,10 +199,10 @@ impl Assembly {
     }
 
     /// The program with only the marked regions, of which those without a name have an empty one.
-    pub fn assemble_marked(&self, padding: Padding, runner: &Runner) -> Result<Program> {
+    fn assemble_marked(&self, runner: &Runner) -> Result<Program> {
         self.notes.iter().for_each(|note| runner.note(note));
         let request = Request {
-            text: &render::render(&self.statements, self.syntax, padding),
+            text: &render::render(&self.statements, self.syntax, self.purpose),
             arch: self.syntax.arch(),
             platform: self.platform,
             prefers_gnu: dialect::is_from_gcc(&self.statements),
@@ -228,7 +230,21 @@ impl Assembly {
         Ok(program)
     }
 
-    fn own_lines(&self, addresses: &[Option<u64>]) -> Vec<(u64, SourceLine)> {
+    /// The instructions that name a label or a symbol, as written, by their address. In another
+/// syntax than the text's own, only branches, jumps and calls are written alike.
+pub fn symbolic_operands(&self, program: &Program, in_own_syntax: bool) -> FxHashMap<u64, String> {
+    let written = |(statement, address): (&Statement, Option<u64>)| {
+        let operation = statement.operation().filter(|_| self.listed_at.is_none())?;
+        // On RISC-V a call is two instructions.
+        let is_jump = operation.target(self.syntax).is_some() && !(self.syntax == Syntax::Riscv && matches!(operation.mnemonic.as_str(), "call" | "tail"));
+        let names_data = operation.operands.contains("rip") || self.syntax == Syntax::Riscv && operation.operands.contains('%');
+        let text = || format!("{}{} {}", operation.prefixes, operation.mnemonic, self.names.restore(&operation.operands));
+        Some((address?, (is_jump || names_data && in_own_syntax).then(text)?))
+    };
+    self.statements.iter().zip(render::addresses(program, &self.statements)).filter_map(written).collect()
+}
+
+fn own_lines(&self, addresses: &[Option<u64>]) -> Vec<(u64, SourceLine)> {
         let code = self
             .statements
             .iter()

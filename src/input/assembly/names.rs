@@ -89,7 +89,13 @@ impl Names {
         self.originals.get(number).map(String::as_str)
     }
 
-    fn stand_in(&mut self, name: &str) -> String {
+    /// `text` with the original names.
+pub fn restore(&self, text: &str) -> String {
+    let original = |found: &Captures| self.original(&found[0]).unwrap_or(&found[0]).to_owned();
+    pattern!(&format!(r"{STAND_IN}\d+")).replace_all(text, original).into_owned()
+}
+
+fn stand_in(&mut self, name: &str) -> String {
         let name = name.trim().trim_matches('"');
         let number = *self
             .numbers

@@ -120,7 +120,7 @@ pub fn is_code(statement: &Statement) -> bool {
 
 /// Text without directives, such as Compiler Explorer's, shows its data only by what follows a
 /// label. This moves such data out of the code.
-pub fn add_sections(statements: &mut Vec<Statement>) {
+pub fn add_sections(statements: &mut Vec<Statement>, syntax: Syntax) {
     let has_sections = statements
         .iter()
         .filter_map(Statement::directive)
@@ -137,14 +137,20 @@ pub fn add_sections(statements: &mut Vec<Statement>) {
             .directive()
             .is_some_and(|(name, _)| kinds.contains(&name))
     };
-    let mut arranged = Vec::new();
+    let operations = || statements.iter().filter_map(Statement::operation);
+let targets: FxHashSet<&str> = operations().filter_map(|operation| operation.target(syntax)).collect();
+let mut is_run_into = operations().next().is_none();
+let mut arranged = Vec::new();
     for group in
         statements.chunk_by(|previous, next| next.label().is_none() || previous.label().is_some())
     {
-        let holds_data = group.iter().any(is_data)
-            && !group
-                .iter()
-                .any(|statement| statement.operation().is_some());
+        let last_operation = group.iter().rev().find_map(Statement::operation);
+// Bytes that the code reaches are instructions.
+let is_reached = is_run_into || group.iter().filter_map(Statement::label).any(|label| targets.contains(label));
+let holds_data = group.iter().any(is_data) && last_operation.is_none() && !(is_reached && group.iter().any(is_code));
+if let Some(last) = last_operation {
+    is_run_into = matches!(last.flow(syntax), Flow::Next | Flow::Branch);
+}
         let line = group[0].line;
         let directive = |name, operands: &str| Statement {
             line,

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::Padding;
+use super::Purpose;
 use super::dialect::Syntax;
 use super::outline::is_code;
 use super::statement::{Kind, Statement};
@@ -19,7 +19,7 @@ pub fn opens_repetition(statement: &Statement) -> bool {
 
 /// One line for each statement. Those that may be code, and markers, get a bookmark; one more
 /// follows the last code.
-pub fn render(statements: &[Statement], syntax: Syntax, padding: Padding) -> String {
+pub fn render(statements: &[Statement], syntax: Syntax, purpose: Purpose) -> String {
     let declares_syntax = statements
         .iter()
         .take_while(|statement| statement.operation().is_none())
@@ -49,7 +49,7 @@ pub fn render(statements: &[Statement], syntax: Syntax, padding: Padding) -> Str
         let _ = match &statement.kind {
             Kind::Label(name) => write!(text, "{name}:"),
             Kind::Directive { name, .. }
-                if padding == Padding::Dropped && (name.ends_with("align") || name == ".skip") =>
+                if purpose == Purpose::Block && (name.ends_with("align") || name == ".skip") =>
             {
                 Ok(())
             }
