@@ -1,0 +1,14 @@
+//! Each form of input, held against the plain object of the same code.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod assembly;
+mod bench;
+mod binaries;
+mod listings;
+mod mca;
+mod parameters;
+mod projects;
+mod refusals;
+mod regions;

@@ -1,0 +1,94 @@
+//! Parameters by name, in the registers where each convention puts them.
+
+use crate::bench::{Bench, CLANG, CLANG_RISCV, GCC, GCC_RISCV};
+
+/// Each function spins `n` times, after parameters that shift `n` to another register.
+const CPP: &str = r#"
+#define SPIN(n) for (long i = 0; i < (n); i++) asm volatile("")
+struct Big { long a, b, c; };
+struct Span { const float *data; long n; };
+struct Mixed { double x; int y; };
+struct Floats { float x, y, z; };
+struct Owner { long *p; ~Owner(); };
+struct Empty {};
+struct Filter { long state; void method(long other, long n); };
+Big returns_big(long other, long n) { SPIN(n); return {}; }
+Span returns_pair(long other, long n) { SPIN(n); return {}; }
+void after_floats(float x, long other, double y, long n) { SPIN(n); }
+void after_mixed(Mixed m, long n, long other) { SPIN(n); }
+void after_three(Floats f, long n, long other) { SPIN(n); }
+void after_owner(Owner o, long n, long other) { SPIN(n); }
+void after_empty(Empty e, long n, long other) { SPIN(n); }
+void Filter::method(long other, long n) { SPIN(n); }
+void in_span(long other, Span s) { SPIN(s.n); }
+"#;
+
+const RUST: &str = r#"
+fn spin(n: usize) { for _ in 0..n { unsafe { std::arch::asm!("") } } }
+pub fn after_slice(a: &[u32], text: &str, n: usize, other: usize) { spin(n) }
+pub fn returns_big(other: usize, n: usize) -> [usize; 3] { spin(n); [other; 3] }
+pub fn returns_option(other: usize, n: usize) -> Option<usize> { spin(n); other.checked_add(1) }
+pub fn after_option(a: Option<u32>, b: Option<&u8>, c: (), n: usize, other: usize) -> bool { spin(n); b.is_some() }
+pub fn after_vector(v: Vec<u8>, pair: (f32, u8), n: usize, other: usize) { spin(n); std::mem::forget(v) }
+pub fn in_slice(other: usize, s: &[u8]) { spin(s.len()) }
+"#;
+
+/// With the right register set, a call is far shorter than one of the default 1024 rounds.
+fn assert_short(bench: &Bench, input: &str, selection: &str) {
+    let figures = bench.figures(&format!("{input} {selection}"));
+    assert!(!figures.is_empty());
+    for (name, (_, instructions)) in figures {
+        assert!((3.0..100.0).contains(&instructions), "{input}: {name} ran {instructions} instructions");
+    }
+}
+
+#[test]
+fn cpp_parameters_are_found_without_g() {
+    let Some(bench) = Bench::with(&[CLANG, GCC]) else { return };
+    bench.write("passing.cpp", CPP);
+    for command in [CLANG, GCC, CLANG_RISCV] {
+        let input = format!("passing.cpp --with '{command}'");
+        assert_short(&bench, &input, "--function 'after_*' --function 'returns_*' --function method --arg n=7");
+        assert_short(&bench, &input, "--function in_span --arg s.n=7");
+    }
+    let windows = "passing.cpp --with 'clang-22 -O2 --target=x86_64-pc-windows-msvc'";
+    assert_short(&bench, windows, "--function 'returns_*' --function after_floats --function after_mixed --arg n=7");
+}
+
+#[test]
+fn rust_parameters_are_found_without_g() {
+    let Some(bench) = Bench::with(&["rustc"]) else { return };
+    bench.write("passing.rs", RUST);
+    assert_short(&bench, "passing.rs", "--function 'passing::after_*' --function 'passing::returns_*' --arg n=7");
+    assert_short(&bench, "passing.rs", "--function in_slice --arg s.len=7");
+}
+
+#[test]
+fn ir_parameters_come_from_the_signature() {
+    let Some(bench) = Bench::with(&[CLANG, "llc-22"]) else { return };
+    bench.shell("clang-22 -O2 -fno-discard-value-names -S -emit-llvm plain.c; clang-22 -O2 -fno-discard-value-names -flto -c plain.c -o lto.o");
+    assert_short(&bench, "plain.ll", "--function dot --arg n=3");
+    assert_short(&bench, "lto.o", "--function dot --arg n=3");
+    assert!(bench.messages("analyze lto.o", 0).contains("without LTO"));
+}
+
+#[test]
+fn source_gives_the_figures_and_lines_of_a_build_without_g() {
+    let Some(bench) = Bench::with(&[CLANG, GCC, GCC_RISCV, "clang-14"]) else { return };
+    for command in [CLANG, GCC, CLANG_RISCV, GCC_RISCV, "clang-14 -O2 --target=riscv64-linux-gnu -mcpu=sifive-u74"] {
+        bench.shell(&format!("{command} -c plain.c"));
+        let cpu = if command.contains("riscv") { "sifive-p550" } else { "znver4" };
+        let source = format!("plain.c --with '{command}' --cpu {cpu}");
+        assert_eq!(bench.figures(&source), bench.figures("plain.o"), "{command}");
+        assert_eq!(bench.hottest_loop(&format!("{source} --lines plain.c:15")).0, bench.hottest_loop("plain.o --function dot").0, "{command}");
+    }
+}
+
+#[test]
+fn source_without_a_command_gets_one_for_the_cpu() {
+    let Some(bench) = Bench::with(&[CLANG]) else { return };
+    let message = bench.messages("analyze plain.c --cpu sifive-p550", 0);
+    assert!(message.contains("-O2 --target=riscv64-linux-gnu"), "{message}");
+    let piped = bench.cyclesect("analyze - --with 'clang-22 -O2'").stdin(std::fs::File::open(bench.path("names.cpp")).unwrap()).output().unwrap();
+    assert!(String::from_utf8_lossy(&piped.stdout).contains("dsp::fold"), "{piped:?}");
+}
