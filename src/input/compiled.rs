@@ -3,7 +3,8 @@
 use super::{Assembly, Purpose, decode_text, form};
 use crate::ir::Module;
 use crate::program::Program;
-use crate::toolchain::{CompileCommand, Driver, Language, Runner, Source};
+use crate::toolchain::assembler::newest;
+use crate::toolchain::{CompileCommand, Driver, Invocation, Language, Runner, Source};
 use crate::{Error, Result};
 
 /// Machine code, with the file's name in the errors.
@@ -18,11 +19,7 @@ pub(super) fn load(
     runner: &Runner,
 ) -> Result<Program> {
     let bytes = source.bytes()?;
-    let text = if form::is_bitcode(&bytes) {
-        "".into()
-    } else {
-        decode_text(&bytes)
-    };
+    let text = if form::is_bitcode(&bytes) { disassembled(source, runner)?.into() } else { decode_text(&bytes) };
     let has_markers = text.contains("LLVM-MCA-BEGIN") || text.contains("OSACA-BEGIN");
     let build = |command: &CompileCommand| {
         if has_markers && command.driver != Driver::Opt {
@@ -78,6 +75,12 @@ fn through_assembly(
         Some(arch), Purpose::Program,
     )?
     .assemble(runner)
+}
+
+/// Bitcode as text, or nothing where no tool can do that: only the parameters' names depend on it.
+fn disassembled(source: &Source, runner: &Runner) -> Result<String> {
+    let Some(tool) = newest("llvm-dis") else { return Ok(String::new()) };
+    Ok(runner.attempt(&Invocation::new(tool).stdin(source.bytes()?))?.stdout_text())
 }
 
 fn describe_from_ir(program: &mut Program, text: &str) {

@@ -14,8 +14,9 @@ use super::debug::DebugInfo;
 use super::externals::Externals;
 use super::image::{Content, Image, Segment};
 use super::symbols::{Definition, Role, plain_name, without_apple_prefix};
-use super::{Loaded, unwind};
+use super::{Loaded, discovery, unwind};
 use crate::error::Context;
+use crate::isa::Arch;
 use crate::{Error, Result};
 
 /// The addresses behind the image that are shared out among the imports.
@@ -36,7 +37,7 @@ impl Pointee {
     }
 }
 
-pub(super) fn load(file: &File, bytes: &[u8]) -> Result<Loaded> {
+pub(super) fn load(arch: Arch, file: &File, bytes: &[u8]) -> Result<Loaded> {
     let mut image = map_sections(file)?;
     let definitions = definitions(file);
     let pointers = match file {
@@ -61,7 +62,12 @@ pub(super) fn load(file: &File, bytes: &[u8]) -> Result<Loaded> {
     }
     let mut debug = DebugInfo::default();
     debug.add(0..u64::MAX, file, |_, _| Ok(()));
-    let bounds = unwind::function_bounds(file, bytes);
+    let mut bounds = unwind::function_bounds(file, bytes);
+// Apple's table lists every function.
+if file.symbols().next().is_none() && !matches!(file, File::MachO64(_)) {
+    let known = bounds.iter().cloned().chain(definitions.iter().filter(|definition| image.code_at(definition.address).is_some()).map(Definition::addresses)).collect();
+    bounds.extend(discovery::called_functions(arch, &image, known));
+}
     Ok(Loaded {
         image,
         origin: 0,

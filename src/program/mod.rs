@@ -7,6 +7,7 @@ mod binary;
 mod borrowed;
 mod container;
 mod debug;
+mod discovery;
 mod externals;
 mod image;
 mod link;
@@ -144,7 +145,7 @@ impl Program {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let (arch, files) = container::open(bytes)?;
         let loaded = match files.as_slice() {
-            [file] if file.kind() != ObjectKind::Relocatable => binary::load(file, bytes)?,
+            [file] if file.kind() != ObjectKind::Relocatable => binary::load(arch, file, bytes)?,
             objects => link::link(arch, objects)?,
         };
         let for_windows =

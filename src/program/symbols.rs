@@ -69,7 +69,7 @@ impl Definition {
         (!self.global, underscores, self.symbol.len(), &self.symbol)
     }
 
-    fn addresses(&self) -> Range<u64> {
+    pub fn addresses(&self) -> Range<u64> {
         self.address..self.address.saturating_add(self.size)
     }
 }

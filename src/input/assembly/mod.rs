@@ -4,6 +4,7 @@
 //! assembled. Each statement keeps its line, so errors and reports point at the user's own text.
 
 pub(super) mod dialect;
+mod limits;
 mod markers;
 mod names;
 mod outline;
@@ -75,7 +76,10 @@ impl Assembly {
                 ..assembly
             });
         }
-        let numbered: Vec<(usize, &str)> = (1..).zip(lines.iter().copied()).collect();
+        if text.contains("Percent") && text.contains(['↑', '↓']) {
+return Err(Error::input(format!("{name} is perf's interactive view, which leaves the addresses out; use `perf annotate --stdio`")));
+}
+let numbered: Vec<(usize, &str)> = (1..).zip(lines.iter().copied()).collect();
         Self::from_numbered(name, &lines, &numbered, hint, purpose)
     }
 
@@ -147,7 +151,8 @@ impl Assembly {
         {
             return Err(in_file(name, &crate::program::unsupported("32-bit RISC-V")));
         }
-        let platform = dialect::platform(&statements);
+        limits::check(&statements).map_err(|(line, why)| Error::input(format!("{name}:{line}: {why}")))?;
+let platform = dialect::platform(&statements);
         let is_masm = spelling::normalise(&mut statements, syntax);
         if !statements.iter().any(|statement| {
             outline::is_code(statement)
@@ -322,4 +327,30 @@ fn own_lines(&self, addresses: &[Option<u64>]) -> Vec<(u64, SourceLine)> {
 
 fn in_file(name: &str, error: &Error) -> Error {
     Error::input(format!("{name}: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Pieces of each kind of text that is read here, and characters that have tripped parsers.
+    const PIECES: &str = "\n|\n|\n| |\t|:|::|;|#|/*|*/|//|\"|'|\\|,|(|)|[|]|<|>|{|}|+|-|=|%|$|é|\u{a0}|0x|ffffffffffffffff|48 85 f6|00b05e63|\
+        f:|.L1|.L1:|jne |jmp |call |ret|nop|auipc ra,0x0|jalr |beq a0,a1,|add %rax,%rax|mov rax, [rip+|0x0(%rip)|.rept 3|.endr|.byte 1|\
+        .globl |# LLVM-MCA-BEGIN|\n0000000000000000 <f>:\n|\n  0: |\n  4: |\n ffffffffffffffff: |R_X86_64_PC32 |R_RISCV_BRANCH | <f+0x4>|f PROC";
+
+    proptest! {
+        #![proptest_config(crate::seeded(4000))]
+
+        #[test]
+        fn any_text_is_read_or_refused(pieces in prop::collection::vec(prop::sample::select(PIECES.split('|').collect::<Vec<_>>()), 0..40)) {
+            if let Ok(assembly) = Assembly::read("fuzzed", &pieces.concat(), None, Purpose::Program) {
+                // Errors are traced back through this correspondence.
+                let rendered = render::render(&assembly.statements, assembly.syntax, assembly.purpose);
+                prop_assert_eq!(rendered.lines().count(), assembly.statements.len() + 1);
+                prop_assert!(assembly.statements.iter().all(|statement| (1..=assembly.lines.len()).contains(&statement.line)));
+            }
+        }
+    }
 }

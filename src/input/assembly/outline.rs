@@ -159,10 +159,9 @@ if let Some(last) = last_operation {
         match group[0].label().filter(|_| holds_data) {
             Some(label) => {
                 // Only what the compiler made up is sure to be constant.
-                arranged.push(directive(
-                    ".section",
-                    if is_local(label) { ".rodata" } else { ".data" },
-                ));
+                let is_zero = group.iter().filter_map(Statement::directive).all(|(name, _)| name == ".zero");
+let section = if is_local(label) { ".rodata" } else if is_zero { ".bss" } else { ".data" };
+arranged.push(directive(".section", section));
                 arranged.push(directive(".balign", "64"));
                 arranged.extend_from_slice(group);
                 arranged.push(directive(".text", ""));

@@ -41,7 +41,7 @@ impl Region {
     pub fn simulate(block: &Block, model: &Model, run: &Run) -> Self {
         let mut steps = timing::block_steps(&block.instructions);
         if run.no_alias == Some(true) {
-            steps.iter_mut().for_each(|step| step.load = None);
+            steps.iter_mut().for_each(|step| step.store = None);
         }
         let steady = timing::time_loop(model, &steps);
         let ops: Vec<Op> = block.instructions.iter().map(|instruction| Op::new(model, instruction)).collect();
@@ -50,7 +50,7 @@ impl Region {
         let mut pipeline = Pipeline::new(model, Alignment::Ignored);
         let mut stamps = Vec::with_capacity(simulated * ops.len());
         for iteration in 0..simulated {
-            stamps.extend(ops.iter().zip(&steps).map(|(op, step)| pipeline.run(op, timing::execution(step, iteration))));
+            stamps.extend(ops.iter().zip(&steps).map(|(op, step)| pipeline.run(op, step.execution(iteration))));
         }
         let remaining = (iterations - simulated) as f64 * steady.cycles_per_iteration;
         let is_call = |control| matches!(control, Control::Call(_) | Control::IndirectCall);
