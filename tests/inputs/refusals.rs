@@ -57,3 +57,32 @@ fn input_past_a_limit_is_refused() {
     bench.write("repeated.s", ".rept 100000\n.rept 100000\nnop\n.endr\n.endr\n");
     assert!(bench.messages("analyze repeated.s", 2).contains("limit"));
 }
+
+#[test]
+fn a_damaged_object_is_analysed_or_refused() {
+    let Some(bench) = Bench::with(&[CLANG, "gcc"]) else { return };
+    let rounds = std::env::var("CYCLESECT_FUZZ_ROUNDS").map_or(25, |rounds| rounds.parse().unwrap());
+    let mut random = fastrand::Rng::with_seed(6);
+    for command in [
+        "clang-22 -c names.cpp",
+        "clang-22 -c linked.c --target=riscv64-linux-gnu -falign-loops=16",
+        "clang-22 -c linked.c --target=x86_64-apple-macos12",
+        "clang-22 -c linked.c --target=x86_64-w64-windows-gnu",
+        "gcc -shared -s -nostdlib -fPIC -Wl,-z,noseparate-code,-z,max-page-size=16 linked.c",
+    ] {
+        bench.shell(&format!("{command} -O2 -g -o whole"));
+        let whole = std::fs::read(bench.path("whole")).unwrap();
+        for round in 0..rounds {
+            let mut damaged = whole.clone();
+            for _ in 0..random.usize(1..12) {
+                let start = random.usize(4..whole.len() - 8);
+                let byte = [0, 0xff, 0x7f, random.u8(..)][random.usize(..4)];
+                damaged[start..start + [1, 1, 4, 8][random.usize(..4)]].fill(byte);
+            }
+            bench.write("damaged", damaged);
+            let output = bench.cyclesect("analyze damaged --json").output().unwrap();
+            let messages = String::from_utf8_lossy(&output.stderr);
+            assert!(matches!(output.status.code(), Some(0 | 2)) && !messages.contains("panicked"), "{command}, round {round}: {messages}");
+        }
+    }
+}
