@@ -19,7 +19,11 @@ pub(super) fn load(
     runner: &Runner,
 ) -> Result<Program> {
     let bytes = source.bytes()?;
-    let text = if form::is_bitcode(&bytes) { disassembled(source, runner)?.into() } else { decode_text(&bytes) };
+    let text = if form::is_bitcode(&bytes) {
+        disassembled(source, runner)?.into()
+    } else {
+        decode_text(&bytes)
+    };
     let has_markers = text.contains("LLVM-MCA-BEGIN") || text.contains("OSACA-BEGIN");
     let build = |command: &CompileCommand| {
         if has_markers && command.driver != Driver::Opt {
@@ -72,15 +76,20 @@ fn through_assembly(
     Assembly::read(
         &format!("the assembly of {name}"),
         &output.stdout_text(),
-        Some(arch), Purpose::Program,
+        Some(arch),
+        Purpose::Program,
     )?
     .assemble(runner)
 }
 
 /// Bitcode as text, or nothing where no tool can do that: only the parameters' names depend on it.
 fn disassembled(source: &Source, runner: &Runner) -> Result<String> {
-    let Some(tool) = newest("llvm-dis") else { return Ok(String::new()) };
-    Ok(runner.attempt(&Invocation::new(tool).stdin(source.bytes()?))?.stdout_text())
+    let Some(tool) = newest("llvm-dis") else {
+        return Ok(String::new());
+    };
+    Ok(runner
+        .attempt(&Invocation::new(tool).stdin(source.bytes()?))?
+        .stdout_text())
 }
 
 fn describe_from_ir(program: &mut Program, text: &str) {

@@ -15,8 +15,8 @@ mod text;
 
 use std::path::{Path, PathBuf};
 
-pub use straight::{Block, Blocks};
 pub use regions::{AddressRange, LineRange};
+pub use straight::{Block, Blocks};
 pub use text::{decode_text, display_name, read_bytes, read_text};
 
 use crate::isa::Arch;

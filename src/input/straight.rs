@@ -27,39 +27,78 @@ pub struct Blocks {
 
 impl Blocks {
     /// The texts are in the syntax `shown`, or else in that of the input.
-    pub fn read(path: &Path, hint: Option<Arch>, shown: Option<isa::Syntax>, runner: &Runner) -> Result<Self> {
+    pub fn read(
+        path: &Path,
+        hint: Option<Arch>,
+        shown: Option<isa::Syntax>,
+        runner: &Runner,
+    ) -> Result<Self> {
         let name = display_name(path);
-        let assembly = Assembly::read(&name, &form::checked_text(&name, &read_bytes(path)?)?, hint, Purpose::Block)?;
+        let assembly = Assembly::read(
+            &name,
+            &form::checked_text(&name, &read_bytes(path)?)?,
+            hint,
+            Purpose::Block,
+        )?;
         let program = assembly.assemble(runner)?;
-        let own = if assembly.syntax == Syntax::Intel { isa::Syntax::Intel } else { isa::Syntax::Att };
+        let own = if assembly.syntax == Syntax::Intel {
+            isa::Syntax::Intel
+        } else {
+            isa::Syntax::Att
+        };
         let shown = shown.unwrap_or(own);
         let written = assembly.symbolic_operands(&program, shown == own);
         let block = |name: Option<&String>, parts: Vec<Range<u64>>| {
-            let parts = parts.iter().map(|part| decode(&program, part)).collect::<Result<Vec<_>>>()?;
+            let parts = parts
+                .iter()
+                .map(|part| decode(&program, part))
+                .collect::<Result<Vec<_>>>()?;
             let instructions = parts.concat();
             let text = |instruction: &Instruction| {
-                written.get(&instruction.address).cloned().unwrap_or_else(|| instruction.text_in(shown)).replacen(' ', "\t", 1)
+                written
+                    .get(&instruction.address)
+                    .cloned()
+                    .unwrap_or_else(|| instruction.text_in(shown))
+                    .replacen(' ', "\t", 1)
             };
-            Ok(Block { name: name.cloned(), texts: instructions.iter().map(text).collect(), instructions })
+            Ok(Block {
+                name: name.cloned(),
+                texts: instructions.iter().map(text).collect(),
+                instructions,
+            })
         };
         let blocks = match program.regions.as_slice() {
-            [] => vec![block(None, program.functions.iter().map(Function::addresses).collect())?],
-            regions => regions.iter().map(|region| block(Some(&region.name), vec![region.addresses.clone()])).collect::<Result<_>>()?,
+            [] => vec![block(
+                None,
+                program.functions.iter().map(Function::addresses).collect(),
+            )?],
+            regions => regions
+                .iter()
+                .map(|region| block(Some(&region.name), vec![region.addresses.clone()]))
+                .collect::<Result<_>>()?,
         };
         if blocks.iter().any(|block| block.instructions.is_empty()) {
             return Err(Error::input(format!("{name} has no instructions")));
         }
-        Ok(Self { arch: program.arch, blocks })
+        Ok(Self {
+            arch: program.arch,
+            blocks,
+        })
     }
 }
 
 fn decode(program: &Program, addresses: &Range<u64>) -> Result<Vec<Instruction>> {
     let mut instructions = Vec::new();
     let mut address = addresses.start;
-    while let Some(bytes) = program.bytes_of(&(address..addresses.end)).filter(|bytes| !bytes.is_empty()) {
-        let instruction = program.arch.decode(bytes, address).map_err(|error| match program.line_at(address) {
-            Some(source) => Error::input(format!("{}:{}: {error}", source.file, source.line)),
-            None => error,
+    while let Some(bytes) = program
+        .bytes_of(&(address..addresses.end))
+        .filter(|bytes| !bytes.is_empty())
+    {
+        let instruction = program.arch.decode(bytes, address).map_err(|error| {
+            match program.line_at(address) {
+                Some(source) => Error::input(format!("{}:{}: {error}", source.file, source.line)),
+                None => error,
+            }
         })?;
         address = instruction.end();
         instructions.push(instruction);

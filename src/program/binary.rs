@@ -63,11 +63,20 @@ pub(super) fn load(arch: Arch, file: &File, bytes: &[u8]) -> Result<Loaded> {
     let mut debug = DebugInfo::default();
     debug.add(0..u64::MAX, file, |_, _| Ok(()));
     let mut bounds = unwind::function_bounds(file, bytes);
-// Apple's table lists every function.
-if file.symbols().next().is_none() && !matches!(file, File::MachO64(_)) {
-    let known = bounds.iter().cloned().chain(definitions.iter().filter(|definition| image.code_at(definition.address).is_some()).map(Definition::addresses)).collect();
-    bounds.extend(discovery::called_functions(arch, &image, known));
-}
+    // Apple's table lists every function.
+    if file.symbols().next().is_none() && !matches!(file, File::MachO64(_)) {
+        let known = bounds
+            .iter()
+            .cloned()
+            .chain(
+                definitions
+                    .iter()
+                    .filter(|definition| image.code_at(definition.address).is_some())
+                    .map(Definition::addresses),
+            )
+            .collect();
+        bounds.extend(discovery::called_functions(arch, &image, known));
+    }
     Ok(Loaded {
         image,
         origin: 0,

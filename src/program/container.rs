@@ -30,9 +30,11 @@ pub(super) fn open(bytes: &[u8]) -> Result<(Arch, Vec<File<'_>>)> {
         )
     })?;
     let arch = architecture(first)?;
-if first.symbol_by_name("__gnu_lto_slim").is_some() {
-return Err(Error::input("gcc's -flto left no machine code in it; give the source, or build it without -flto"));
-}
+    if first.symbol_by_name("__gnu_lto_slim").is_some() {
+        return Err(Error::input(
+            "gcc's -flto left no machine code in it; give the source, or build it without -flto",
+        ));
+    }
     for file in &files {
         if architecture(file)? != arch {
             return Err(Error::input(

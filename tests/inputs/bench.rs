@@ -23,7 +23,10 @@ pub struct Bench(TempDir);
 impl Bench {
     /// With the samples in it, unless a tool of one of these commands is missing.
     pub fn with(commands: &[&str]) -> Option<Self> {
-        let tools: Vec<&str> = commands.iter().filter_map(|command| command.split(' ').next()).collect();
+        let tools: Vec<&str> = commands
+            .iter()
+            .filter_map(|command| command.split(' ').next())
+            .collect();
         if support::lacks(&tools) {
             return None;
         }
@@ -50,12 +53,18 @@ impl Bench {
 
     /// What a line of shell prints.
     pub fn shell(&self, line: &str) -> String {
-        support::stdout_of(Command::new("sh").args(["-ec", line]).current_dir(self.folder()))
+        support::stdout_of(
+            Command::new("sh")
+                .args(["-ec", line])
+                .current_dir(self.folder()),
+        )
     }
 
     pub fn cyclesect(&self, words: &str) -> Command {
         let mut command = support::cyclesect();
-        command.args(shlex::split(words).unwrap()).current_dir(self.folder());
+        command
+            .args(shlex::split(words).unwrap())
+            .current_dir(self.folder());
         command
     }
 
@@ -75,9 +84,17 @@ impl Bench {
         let report = self.json(&format!("analyze {words}"));
         let figures = |function: &Value| {
             let number = |key: &str| function[key].as_f64().unwrap();
-            (function["name"].as_str().unwrap().to_owned(), (number("cycles_per_call"), number("instructions_per_call")))
+            (
+                function["name"].as_str().unwrap().to_owned(),
+                (number("cycles_per_call"), number("instructions_per_call")),
+            )
         };
-        report["functions"].as_array().unwrap().iter().map(figures).collect()
+        report["functions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(figures)
+            .collect()
     }
 
     /// Those of the plain object that `command` makes of a sample, which is left as `plain.o`.
@@ -94,7 +111,10 @@ impl Bench {
     /// The cycles of an iteration and the instructions of the costliest loop.
     pub fn hottest_loop(&self, words: &str) -> (f64, usize) {
         let hottest = &self.json(&format!("analyze {words}"))["functions"][0]["loops"][0];
-        (hottest["cycles_per_iteration"].as_f64().unwrap(), hottest["instructions"].as_array().unwrap().len())
+        (
+            hottest["cycles_per_iteration"].as_f64().unwrap(),
+            hottest["instructions"].as_array().unwrap().len(),
+        )
     }
 }
 
@@ -103,8 +123,13 @@ impl Bench {
 pub fn assert_close(found: &Figures, plain: &Figures) {
     assert!(!plain.is_empty());
     for (name, (cycles, instructions)) in plain {
-        let (found_cycles, found_instructions) = found.get(name).unwrap_or_else(|| panic!("no {name} in {found:?}"));
+        let (found_cycles, found_instructions) = found
+            .get(name)
+            .unwrap_or_else(|| panic!("no {name} in {found:?}"));
         let is_close = |a: f64, b: f64| (a - b).abs() <= 3.0 + 0.005 * b;
-        assert!(is_close(*found_cycles, *cycles) && is_close(*found_instructions, *instructions), "{name}: {found:?}, not {plain:?}");
+        assert!(
+            is_close(*found_cycles, *cycles) && is_close(*found_instructions, *instructions),
+            "{name}: {found:?}, not {plain:?}"
+        );
     }
 }

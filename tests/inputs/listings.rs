@@ -4,14 +4,26 @@ use crate::bench::{Bench, CLANG, CLANG_RISCV, GCC, GCC_RISCV, assert_close};
 
 #[test]
 fn objdumps_listings_give_the_figures_of_the_object() {
-    let Some(bench) = Bench::with(&[GCC, "objdump", "llvm-objdump-22"]) else { return };
+    let Some(bench) = Bench::with(&[GCC, "objdump", "llvm-objdump-22"]) else {
+        return;
+    };
     let plain = bench.plain("gcc -O2 -g", "plain.c");
     bench.shell("gcc -O2 -g -shared -nostdlib -Wl,-Bsymbolic plain.c -o plain.so");
     for tool in ["objdump", "llvm-objdump-22"] {
-        for flags in ["", "--no-show-raw-insn", "-M intel", "-M intel --no-show-raw-insn", "-S -l"] {
+        for flags in [
+            "",
+            "--no-show-raw-insn",
+            "-M intel",
+            "-M intel --no-show-raw-insn",
+            "-S -l",
+        ] {
             for file in ["-r plain.o", "plain.so"] {
                 let text = bench.shell(&format!("{tool} -d {flags} {file}"));
-                assert_eq!(bench.figures_of_text(text.replace('\t', "  ")), plain, "{tool} {flags} {file}");
+                assert_eq!(
+                    bench.figures_of_text(text.replace('\t', "  ")),
+                    plain,
+                    "{tool} {flags} {file}"
+                );
             }
         }
     }
@@ -19,14 +31,24 @@ fn objdumps_listings_give_the_figures_of_the_object() {
 
 #[test]
 fn riscv_listings_give_the_figures_of_the_object() {
-    let tools = ["riscv64-linux-gnu-objdump", "llvm-objdump-22", "llvm-objdump-14"];
-    let Some(bench) = Bench::with(&[&[CLANG, GCC_RISCV][..], &tools].concat()) else { return };
+    let tools = [
+        "riscv64-linux-gnu-objdump",
+        "llvm-objdump-22",
+        "llvm-objdump-14",
+    ];
+    let Some(bench) = Bench::with(&[&[CLANG, GCC_RISCV][..], &tools].concat()) else {
+        return;
+    };
     for (command, tools) in [(GCC_RISCV, &tools[..]), (CLANG_RISCV, &tools[..2])] {
         let plain = bench.plain(command, "plain.c");
         for tool in tools {
             for flags in ["", "--no-show-raw-insn"] {
                 let text = bench.shell(&format!("{tool} -dr {flags} plain.o"));
-                assert_eq!(bench.figures_of_text(text), plain, "{command}, {tool} {flags}");
+                assert_eq!(
+                    bench.figures_of_text(text),
+                    plain,
+                    "{command}, {tool} {flags}"
+                );
             }
         }
     }
@@ -34,28 +56,47 @@ fn riscv_listings_give_the_figures_of_the_object() {
 
 #[test]
 fn globals_and_imports_keep_their_meaning_in_a_listing() {
-    let Some(bench) = Bench::with(&[CLANG, GCC, "objdump"]) else { return };
+    let Some(bench) = Bench::with(&[CLANG, GCC, "objdump"]) else {
+        return;
+    };
     let mut plain = bench.plain(GCC, "linked.c");
     plain.retain(|name, _| name == "remember" || name == "wipe");
     bench.shell("echo 'int main(void) { return 0; }' | gcc -O2 -xc - linked.c -o program");
-    for listing in ["objdump -dr plain.o", "objdump -d program", "objdump -d -M intel --no-show-raw-insn program"] {
+    for listing in [
+        "objdump -dr plain.o",
+        "objdump -d program",
+        "objdump -d -M intel --no-show-raw-insn program",
+    ] {
         assert_close(&bench.figures_of_text(bench.shell(listing)), &plain);
     }
-    assert!(bench.messages("analyze pasted.txt", 0).contains("without the constants"));
+    assert!(
+        bench
+            .messages("analyze pasted.txt", 0)
+            .contains("without the constants")
+    );
 
     let mut plain = bench.plain(CLANG, "names.cpp");
     plain.retain(|name, _| name.contains("fold"));
-    assert_close(&bench.figures_of_text(bench.shell("objdump -drC plain.o")), &plain);
+    assert_close(
+        &bench.figures_of_text(bench.shell("objdump -drC plain.o")),
+        &plain,
+    );
 }
 
 #[test]
 fn gdbs_listing_gives_the_figures_of_the_object() {
-    let Some(bench) = Bench::with(&[GCC, "gdb"]) else { return };
+    let Some(bench) = Bench::with(&[GCC, "gdb"]) else {
+        return;
+    };
     let plain = bench.plain(GCC, "plain.c");
     bench.shell("gcc -O2 -g -shared -nostdlib -Wl,-Bsymbolic plain.c -o plain.so");
     for (flavour, modifier) in [("att", ""), ("intel", "/r"), ("att", "/s")] {
-        let commands = ["mix", "hash", "dot"].map(|name| format!("-ex 'disassemble {modifier} {name}'")).join(" ");
-        let text = bench.shell(&format!("gdb -nx -batch -ex 'set disassembly-flavor {flavour}' {commands} plain.so"));
+        let commands = ["mix", "hash", "dot"]
+            .map(|name| format!("-ex 'disassemble {modifier} {name}'"))
+            .join(" ");
+        let text = bench.shell(&format!(
+            "gdb -nx -batch -ex 'set disassembly-flavor {flavour}' {commands} plain.so"
+        ));
         assert_eq!(bench.figures_of_text(text), plain, "{flavour} {modifier}");
     }
 }
@@ -63,6 +104,11 @@ fn gdbs_listing_gives_the_figures_of_the_object() {
 /// Sampling needs rights that a test may lack, so this is perf's output as it was saved.
 #[test]
 fn perfs_annotation_gives_the_figures_of_the_object() {
-    let Some(bench) = Bench::with(&[GCC]) else { return };
-    assert_eq!(bench.figures("annotated.txt"), bench.plain(GCC, "annotated.s"));
+    let Some(bench) = Bench::with(&[GCC]) else {
+        return;
+    };
+    assert_eq!(
+        bench.figures("annotated.txt"),
+        bench.plain(GCC, "annotated.s")
+    );
 }

@@ -38,34 +38,55 @@ fn assert_short(bench: &Bench, input: &str, selection: &str) {
     let figures = bench.figures(&format!("{input} {selection}"));
     assert!(!figures.is_empty());
     for (name, (_, instructions)) in figures {
-        assert!((3.0..100.0).contains(&instructions), "{input}: {name} ran {instructions} instructions");
+        assert!(
+            (3.0..100.0).contains(&instructions),
+            "{input}: {name} ran {instructions} instructions"
+        );
     }
 }
 
 #[test]
 fn cpp_parameters_are_found_without_g() {
-    let Some(bench) = Bench::with(&[CLANG, GCC]) else { return };
+    let Some(bench) = Bench::with(&[CLANG, GCC]) else {
+        return;
+    };
     bench.write("passing.cpp", CPP);
     for command in [CLANG, GCC, CLANG_RISCV] {
         let input = format!("passing.cpp --with '{command}'");
-        assert_short(&bench, &input, "--function 'after_*' --function 'returns_*' --function method --arg n=7");
+        assert_short(
+            &bench,
+            &input,
+            "--function 'after_*' --function 'returns_*' --function method --arg n=7",
+        );
         assert_short(&bench, &input, "--function in_span --arg s.n=7");
     }
     let windows = "passing.cpp --with 'clang-22 -O2 --target=x86_64-pc-windows-msvc'";
-    assert_short(&bench, windows, "--function 'returns_*' --function after_floats --function after_mixed --arg n=7");
+    assert_short(
+        &bench,
+        windows,
+        "--function 'returns_*' --function after_floats --function after_mixed --arg n=7",
+    );
 }
 
 #[test]
 fn rust_parameters_are_found_without_g() {
-    let Some(bench) = Bench::with(&["rustc"]) else { return };
+    let Some(bench) = Bench::with(&["rustc"]) else {
+        return;
+    };
     bench.write("passing.rs", RUST);
-    assert_short(&bench, "passing.rs", "--function 'passing::after_*' --function 'passing::returns_*' --arg n=7");
+    assert_short(
+        &bench,
+        "passing.rs",
+        "--function 'passing::after_*' --function 'passing::returns_*' --arg n=7",
+    );
     assert_short(&bench, "passing.rs", "--function in_slice --arg s.len=7");
 }
 
 #[test]
 fn ir_parameters_come_from_the_signature() {
-    let Some(bench) = Bench::with(&[CLANG, "llc-22"]) else { return };
+    let Some(bench) = Bench::with(&[CLANG, "llc-22"]) else {
+        return;
+    };
     bench.shell("clang-22 -O2 -fno-discard-value-names -S -emit-llvm plain.c; clang-22 -O2 -fno-discard-value-names -flto -c plain.c -o lto.o");
     assert_short(&bench, "plain.ll", "--function dot --arg n=3");
     assert_short(&bench, "lto.o", "--function dot --arg n=3");
@@ -74,21 +95,55 @@ fn ir_parameters_come_from_the_signature() {
 
 #[test]
 fn source_gives_the_figures_and_lines_of_a_build_without_g() {
-    let Some(bench) = Bench::with(&[CLANG, GCC, GCC_RISCV, "clang-14"]) else { return };
-    for command in [CLANG, GCC, CLANG_RISCV, GCC_RISCV, "clang-14 -O2 --target=riscv64-linux-gnu -mcpu=sifive-u74"] {
+    let Some(bench) = Bench::with(&[CLANG, GCC, GCC_RISCV, "clang-14"]) else {
+        return;
+    };
+    for command in [
+        CLANG,
+        GCC,
+        CLANG_RISCV,
+        GCC_RISCV,
+        "clang-14 -O2 --target=riscv64-linux-gnu -mcpu=sifive-u74",
+    ] {
         bench.shell(&format!("{command} -c plain.c"));
-        let cpu = if command.contains("riscv") { "sifive-p550" } else { "znver4" };
+        let cpu = if command.contains("riscv") {
+            "sifive-p550"
+        } else {
+            "znver4"
+        };
         let source = format!("plain.c --with '{command}' --cpu {cpu}");
-        assert_eq!(bench.figures(&source), bench.figures("plain.o"), "{command}");
-        assert_eq!(bench.hottest_loop(&format!("{source} --lines plain.c:15")).0, bench.hottest_loop("plain.o --function dot").0, "{command}");
+        assert_eq!(
+            bench.figures(&source),
+            bench.figures("plain.o"),
+            "{command}"
+        );
+        assert_eq!(
+            bench
+                .hottest_loop(&format!("{source} --lines plain.c:15"))
+                .0,
+            bench.hottest_loop("plain.o --function dot").0,
+            "{command}"
+        );
     }
 }
 
 #[test]
 fn source_without_a_command_gets_one_for_the_cpu() {
-    let Some(bench) = Bench::with(&[CLANG]) else { return };
+    let Some(bench) = Bench::with(&[CLANG]) else {
+        return;
+    };
     let message = bench.messages("analyze plain.c --cpu sifive-p550", 0);
-    assert!(message.contains("-O2 --target=riscv64-linux-gnu"), "{message}");
-    let piped = bench.cyclesect("analyze - --with 'clang-22 -O2'").stdin(std::fs::File::open(bench.path("names.cpp")).unwrap()).output().unwrap();
-    assert!(String::from_utf8_lossy(&piped.stdout).contains("dsp::fold"), "{piped:?}");
+    assert!(
+        message.contains("-O2 --target=riscv64-linux-gnu"),
+        "{message}"
+    );
+    let piped = bench
+        .cyclesect("analyze - --with 'clang-22 -O2'")
+        .stdin(std::fs::File::open(bench.path("names.cpp")).unwrap())
+        .output()
+        .unwrap();
+    assert!(
+        String::from_utf8_lossy(&piped.stdout).contains("dsp::fold"),
+        "{piped:?}"
+    );
 }

@@ -6,36 +6,61 @@ use crate::bench::{Bench, CLANG, GCC};
 
 #[test]
 fn a_compilation_database_supplies_the_files_flags() {
-    let Some(bench) = Bench::with(&[CLANG, GCC]) else { return };
+    let Some(bench) = Bench::with(&[CLANG, GCC]) else {
+        return;
+    };
     bench.write("my include/rounds.h", "#define ROUNDS (100 * SCALE)\n");
     bench.write("src/spin.c", "#include \"rounds.h\"\nlong spin(long x) { for (int i = 0; i < ROUNDS; i++) x *= x + 1; return x; }\n");
     let flags = "-O2 -DSCALE=3 '-I../my include'";
-    let plain = |compiler: &str, more: &str| bench.plain(&format!("{compiler} {} {more}", flags.replace("../", "")), "src/spin.c");
-    let command = format!("ccache gcc {flags} -flto -Werror -MD -MF spin.d -o spin.o -c ../src/spin.c");
+    let plain = |compiler: &str, more: &str| {
+        bench.plain(
+            &format!("{compiler} {} {more}", flags.replace("../", "")),
+            "src/spin.c",
+        )
+    };
+    let command =
+        format!("ccache gcc {flags} -flto -Werror -MD -MF spin.d -o spin.o -c ../src/spin.c");
     let folder = bench.path("build");
     for entry in [
         json!({ "directory": folder, "file": "../src/spin.c", "command": command }),
         json!({ "directory": folder, "file": bench.path("src/spin.c"), "arguments": shlex::split(&command) }),
     ] {
         bench.write("build/compile_commands.json", json!([entry]).to_string());
-        assert_eq!(bench.figures("src/spin.c --compile-commands build/compile_commands.json"), plain("gcc", ""));
+        assert_eq!(
+            bench.figures("src/spin.c --compile-commands build/compile_commands.json"),
+            plain("gcc", "")
+        );
     }
     let input = "src/spin.c --compile-commands build";
-    assert!(bench.messages(&format!("analyze {input}"), 0).contains("link-time optimisation"));
-    let compared = &bench.json(&format!("compare {input} --good -O1 --bad 'clang-22 -O0'"))["functions"][0];
+    assert!(
+        bench
+            .messages(&format!("analyze {input}"), 0)
+            .contains("link-time optimisation")
+    );
+    let compared =
+        &bench.json(&format!("compare {input} --good -O1 --bad 'clang-22 -O0'"))["functions"][0];
     assert_eq!(compared["good_cycles"], plain("gcc", "-O1")["spin"].0);
     assert_eq!(compared["bad_cycles"], plain("clang-22", "-O0")["spin"].0);
-    assert!(bench.messages("analyze plain.c --compile-commands build", 2).contains("no command for plain.c"));
+    assert!(
+        bench
+            .messages("analyze plain.c --compile-commands build", 2)
+            .contains("no command for plain.c")
+    );
 }
 
 fn package() -> Option<Bench> {
     let bench = Bench::with(&["cargo"])?;
     let manifest = |name: &str, rest: &str| {
-        format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2021\"\ndescription = \"it's\\n`odd`\"\n{rest}")
+        format!(
+            "[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2021\"\ndescription = \"it's\\n`odd`\"\n{rest}"
+        )
     };
     bench.write("Cargo.toml", manifest("my-dsp", "[dependencies]\nhelper = { path = \"helper\" }\n[features]\nlong = []\n[profile.release]\nopt-level = 2\n"));
     bench.write("helper/Cargo.toml", manifest("helper", ""));
-    bench.write("helper/src/lib.rs", "#[inline] pub fn mix(h: u64, x: u64) -> u64 { (h ^ x).wrapping_mul(1099511628211) }");
+    bench.write(
+        "helper/src/lib.rs",
+        "#[inline] pub fn mix(h: u64, x: u64) -> u64 { (h ^ x).wrapping_mul(1099511628211) }",
+    );
     bench.write(
         "src/lib.rs",
         "pub mod hashing;\npub const VERSION: &str = env!(\"CARGO_PKG_VERSION\");\npub fn tiny(x: u64) -> u64 { x.wrapping_mul(x) }",
@@ -58,19 +83,41 @@ fn package() -> Option<Bench> {
 fn a_package_gives_the_figures_of_its_release_build() {
     let Some(bench) = package() else { return };
     bench.shell("cargo build --release --quiet --target-dir built");
-    assert_eq!(bench.figures(". --function hash"), bench.figures("built/release/libmy_dsp.rlib --function my_dsp::hashing::hash"));
-    assert_eq!(bench.figures(". --function power"), bench.figures("built/release/my-dsp --function power"));
-    let compared = bench.json("compare Cargo.toml --function hash --good cargo --bad 'cargo --features long'");
-    assert!((1.9..2.1).contains(&compared["functions"][0]["ratio"].as_f64().unwrap()), "{compared}");
+    assert_eq!(
+        bench.figures(". --function hash"),
+        bench.figures("built/release/libmy_dsp.rlib --function my_dsp::hashing::hash")
+    );
+    assert_eq!(
+        bench.figures(". --function power"),
+        bench.figures("built/release/my-dsp --function power")
+    );
+    let compared =
+        bench.json("compare Cargo.toml --function hash --good cargo --bad 'cargo --features long'");
+    assert!(
+        (1.9..2.1).contains(&compared["functions"][0]["ratio"].as_f64().unwrap()),
+        "{compared}"
+    );
 }
 
 #[test]
 fn a_function_without_code_of_its_own_is_explained() {
     let Some(bench) = package() else { return };
     let inlined = bench.messages("analyze . --function round", 2);
-    assert!(inlined.contains("inlined into my_dsp::hashing::hash") && inlined.contains("#[inline(never)]"), "{inlined}");
-    assert!(bench.messages("analyze . --function generic", 2).contains("generic"));
-    assert!(bench.messages("analyze . --function tiny", 0).contains("compiled on its own"));
+    assert!(
+        inlined.contains("inlined into my_dsp::hashing::hash")
+            && inlined.contains("#[inline(never)]"),
+        "{inlined}"
+    );
+    assert!(
+        bench
+            .messages("analyze . --function generic", 2)
+            .contains("generic")
+    );
+    assert!(
+        bench
+            .messages("analyze . --function tiny", 0)
+            .contains("compiled on its own")
+    );
 }
 
 #[test]

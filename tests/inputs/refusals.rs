@@ -4,10 +4,19 @@ use crate::bench::{Bench, CLANG};
 
 #[test]
 fn other_architectures_are_named() {
-    let Some(bench) = Bench::with(&[CLANG, "llvm-objdump-22"]) else { return };
-    for (target, name) in [("aarch64", "AArch64"), ("i686", "32-bit x86"), ("riscv32", "32-bit RISC-V"), ("armv7", "Arm")] {
+    let Some(bench) = Bench::with(&[CLANG, "llvm-objdump-22"]) else {
+        return;
+    };
+    for (target, name) in [
+        ("aarch64", "AArch64"),
+        ("i686", "32-bit x86"),
+        ("riscv32", "32-bit RISC-V"),
+        ("armv7", "Arm"),
+    ] {
         bench.shell(&format!("clang-22 -O2 --target={target}-linux-gnu -c plain.c; llvm-objdump-22 -d plain.o > listing.txt"));
-        bench.shell(&format!("clang-22 -O2 --target={target}-linux-gnu -S plain.c"));
+        bench.shell(&format!(
+            "clang-22 -O2 --target={target}-linux-gnu -S plain.c"
+        ));
         for file in ["plain.o", "plain.s", "listing.txt"] {
             let message = bench.messages(&format!("analyze {file}"), 2);
             assert!(message.contains(name), "{message}");
@@ -17,16 +26,23 @@ fn other_architectures_are_named() {
 
 #[test]
 fn apx_is_named() {
-    let Some(bench) = Bench::with(&[CLANG]) else { return };
+    let Some(bench) = Bench::with(&[CLANG]) else {
+        return;
+    };
     bench.write("apx.s", "add %rax, %rax\nadd %r17, %r18\n");
     assert!(bench.messages("analyze apx.s", 2).contains("APX"));
     let message = bench.messages("mca apx.s", 2);
-    assert!(message.contains("apx.s:2") && message.contains("APX"), "{message}");
+    assert!(
+        message.contains("apx.s:2") && message.contains("APX"),
+        "{message}"
+    );
 }
 
 #[test]
 fn damaged_and_empty_files_say_so() {
-    let Some(bench) = Bench::with(&[CLANG, "gcc", "gzip"]) else { return };
+    let Some(bench) = Bench::with(&[CLANG, "gcc", "gzip"]) else {
+        return;
+    };
     bench.shell(
         "clang-22 -O2 -c plain.c; head -c 300 plain.o > cut.o; head -c 9 plain.o > stub.o; : > empty.s; \
          echo '# only a comment' > comment.s; gzip -k plain.o; gcc -O2 -flto -c plain.c -o lto.o; mkdir folder",
@@ -48,20 +64,41 @@ fn damaged_and_empty_files_say_so() {
 
 #[test]
 fn input_past_a_limit_is_refused() {
-    let Some(bench) = Bench::with(&[CLANG]) else { return };
-    std::fs::File::create(bench.path("huge.o")).unwrap().set_len(3 << 30).unwrap();
-    assert!(bench.messages("analyze huge.o", 2).contains("larger than 2 GiB"));
-    let nested: String = (0..100).map(|depth| format!("# LLVM-MCA-BEGIN {depth}\nnop\n")).collect();
+    let Some(bench) = Bench::with(&[CLANG]) else {
+        return;
+    };
+    std::fs::File::create(bench.path("huge.o"))
+        .unwrap()
+        .set_len(3 << 30)
+        .unwrap();
+    assert!(
+        bench
+            .messages("analyze huge.o", 2)
+            .contains("larger than 2 GiB")
+    );
+    let nested: String = (0..100)
+        .map(|depth| format!("# LLVM-MCA-BEGIN {depth}\nnop\n"))
+        .collect();
     bench.write("nested.s", nested);
-    assert!(bench.messages("analyze nested.s", 2).contains("nest more than 64"));
-    bench.write("repeated.s", ".rept 100000\n.rept 100000\nnop\n.endr\n.endr\n");
+    assert!(
+        bench
+            .messages("analyze nested.s", 2)
+            .contains("nest more than 64")
+    );
+    bench.write(
+        "repeated.s",
+        ".rept 100000\n.rept 100000\nnop\n.endr\n.endr\n",
+    );
     assert!(bench.messages("analyze repeated.s", 2).contains("limit"));
 }
 
 #[test]
 fn a_damaged_object_is_analysed_or_refused() {
-    let Some(bench) = Bench::with(&[CLANG, "gcc"]) else { return };
-    let rounds = std::env::var("CYCLESECT_FUZZ_ROUNDS").map_or(25, |rounds| rounds.parse().unwrap());
+    let Some(bench) = Bench::with(&[CLANG, "gcc"]) else {
+        return;
+    };
+    let rounds =
+        std::env::var("CYCLESECT_FUZZ_ROUNDS").map_or(25, |rounds| rounds.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(6);
     for command in [
         "clang-22 -c names.cpp",
@@ -82,7 +119,10 @@ fn a_damaged_object_is_analysed_or_refused() {
             bench.write("damaged", damaged);
             let output = bench.cyclesect("analyze damaged --json").output().unwrap();
             let messages = String::from_utf8_lossy(&output.stderr);
-            assert!(matches!(output.status.code(), Some(0 | 2)) && !messages.contains("panicked"), "{command}, round {round}: {messages}");
+            assert!(
+                matches!(output.status.code(), Some(0 | 2)) && !messages.contains("panicked"),
+                "{command}, round {round}: {messages}"
+            );
         }
     }
 }

@@ -40,12 +40,36 @@ Example:
 ";
 
 const WITH_VALUES: [&str; 12] = [
-    "mcpu", "model", "mtriple", "march", "mattr", "iterations", "dispatch", "output-asm-variant", "x86-asm-syntax", "o",
-    "timeline-max-iterations", "timeline-max-cycles",
+    "mcpu",
+    "model",
+    "mtriple",
+    "march",
+    "mattr",
+    "iterations",
+    "dispatch",
+    "output-asm-variant",
+    "x86-asm-syntax",
+    "o",
+    "timeline-max-iterations",
+    "timeline-max-cycles",
 ];
 const SWITCHES: [&str; 16] = [
-    "help", "h", "version", "json", "noalias", "instruction-tables", "instruction-info", "resource-pressure", "timeline",
-    "bottleneck-analysis", "dispatch-stats", "scheduler-stats", "retire-stats", "register-file-stats", "all-stats", "all-views",
+    "help",
+    "h",
+    "version",
+    "json",
+    "noalias",
+    "instruction-tables",
+    "instruction-info",
+    "resource-pressure",
+    "timeline",
+    "bottleneck-analysis",
+    "dispatch-stats",
+    "scheduler-stats",
+    "retire-stats",
+    "register-file-stats",
+    "all-stats",
+    "all-views",
 ];
 
 #[derive(Debug, Default)]
@@ -70,22 +94,39 @@ impl Flags {
         let mut flags = Self::default();
         let mut words = words.into_iter();
         while let Some(word) = words.next() {
-            let flag = word.to_str().and_then(|word| word.strip_prefix("--").or(word.strip_prefix('-')));
+            let flag = word
+                .to_str()
+                .and_then(|word| word.strip_prefix("--").or(word.strip_prefix('-')));
             let Some(flag) = flag.filter(|flag| !flag.is_empty()) else {
                 if word != "--" && flags.input.replace(word.into()).is_some() {
-                    return Err(Error::input("give one input file; a switch takes its value after `=`, as in -timeline=false"));
+                    return Err(Error::input(
+                        "give one input file; a switch takes its value after `=`, as in -timeline=false",
+                    ));
                 }
                 continue;
             };
-            let (name, joined) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
+            let (name, joined) = flag
+                .split_once('=')
+                .map_or((flag, None), |(name, value)| (name, Some(value)));
             if WITH_VALUES.contains(&name) {
                 let value = joined.map(OsString::from).or_else(|| words.next());
-                flags.set_value(name, value.ok_or_else(|| Error::input(format!("-{name} needs a value")))?)?;
+                flags.set_value(
+                    name,
+                    value.ok_or_else(|| Error::input(format!("-{name} needs a value")))?,
+                )?;
             } else if SWITCHES.contains(&name) {
                 flags.set_switch(name, truth(name, joined)?);
             } else {
-                let near = did_you_mean(name, WITH_VALUES.into_iter().chain(SWITCHES).filter(|known| strsim::levenshtein(name, known) < 3));
-                return Err(Error::input(format!("the flag -{name} is not supported{near}\n-help lists those that are")));
+                let near = did_you_mean(
+                    name,
+                    WITH_VALUES
+                        .into_iter()
+                        .chain(SWITCHES)
+                        .filter(|known| strsim::levenshtein(name, known) < 3),
+                );
+                return Err(Error::input(format!(
+                    "the flag -{name} is not supported{near}\n-help lists those that are"
+                )));
             }
         }
         Ok(flags)
@@ -94,21 +135,38 @@ impl Flags {
     fn set_value(&mut self, name: &str, word: OsString) -> Result<()> {
         let value = word.to_string_lossy().into_owned();
         let refuse = |wanted: &str| Error::input(format!("-{name} takes {wanted}, not `{value}`"));
-        let number = || value.parse::<u32>().map_err(|_| refuse("a whole number below 2^32"));
+        let number = || {
+            value
+                .parse::<u32>()
+                .map_err(|_| refuse("a whole number below 2^32"))
+        };
         // Zero asks for the default.
         let positive = || number().map(|number| Some(number).filter(|&number| number > 0));
         match name {
             "o" => self.output = Some(PathBuf::from(word)).filter(|path| path.as_os_str() != "-"),
             "model" => self.model = Some(word.into()),
-            "mcpu" => self.cpu = Some(value).filter(|cpu| !cpu.is_empty() && !cpu.starts_with("generic") && !cpu.starts_with("x86-64")),
+            "mcpu" => {
+                self.cpu = Some(value).filter(|cpu| {
+                    !cpu.is_empty() && !cpu.starts_with("generic") && !cpu.starts_with("x86-64")
+                })
+            }
             "march" => self.arch = Some(architecture(&value)?),
             "mtriple" => (self.arch, self.triple) = (Some(architecture(&value)?), Some(value)),
             "iterations" => self.run.iterations = positive()?.unwrap_or(Run::default().iterations),
             "dispatch" => {
-                let width = |width| u8::try_from(width).ok().filter(|&width| width <= 64).map(u16::from).ok_or_else(|| refuse("a width up to 64"));
+                let width = |width| {
+                    u8::try_from(width)
+                        .ok()
+                        .filter(|&width| width <= 64)
+                        .map(u16::from)
+                        .ok_or_else(|| refuse("a width up to 64"))
+                };
                 self.dispatch = positive()?.map(width).transpose()?;
             }
-            "timeline-max-iterations" => self.run.timeline_iterations = positive()?.unwrap_or(Run::default().timeline_iterations),
+            "timeline-max-iterations" => {
+                self.run.timeline_iterations =
+                    positive()?.unwrap_or(Run::default().timeline_iterations)
+            }
             "timeline-max-cycles" => self.run.timeline_cycles = positive()?.unwrap_or(u32::MAX),
             "output-asm-variant" | "x86-asm-syntax" => {
                 self.syntax = Some(match value.as_str() {
@@ -124,7 +182,9 @@ impl Flags {
 
     fn set_switch(&mut self, name: &str, on: bool) {
         let views = &mut self.views;
-        let is_view = |view: &str| name == view || name == "all-views" || name == "all-stats" && view.ends_with("-stats");
+        let is_view = |view: &str| {
+            name == view || name == "all-views" || name == "all-stats" && view.ends_with("-stats")
+        };
         let each_view = [
             ("instruction-info", &mut views.instruction_info),
             ("resource-pressure", &mut views.resource_pressure),
@@ -135,7 +195,10 @@ impl Flags {
             ("retire-stats", &mut views.retirement),
             ("register-file-stats", &mut views.registers),
         ];
-        each_view.into_iter().filter(|(view, _)| is_view(view)).for_each(|(_, shown)| *shown = on);
+        each_view
+            .into_iter()
+            .filter(|(view, _)| is_view(view))
+            .for_each(|(_, shown)| *shown = on);
         match name {
             "help" | "h" => self.help = on,
             "version" => self.version = on,
@@ -151,7 +214,9 @@ fn truth(name: &str, value: Option<&str>) -> Result<bool> {
     match (name, value.map(str::to_ascii_lowercase).as_deref()) {
         (_, None | Some("" | "1" | "true")) | ("instruction-tables", Some("normal")) => Ok(true),
         (_, Some("0" | "false")) | ("instruction-tables", Some("none")) => Ok(false),
-        (_, Some(value)) => Err(Error::input(format!("-{name}={value} is not supported; it takes true or false"))),
+        (_, Some(value)) => Err(Error::input(format!(
+            "-{name}={value} is not supported; it takes true or false"
+        ))),
     }
 }
 

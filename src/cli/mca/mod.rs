@@ -25,49 +25,99 @@ pub fn run(words: Vec<OsString>) -> Result<ExitCode> {
     let text = if flags.help {
         flags::HELP.to_owned()
     } else if flags.version {
-        format!("cyclesect {}, with llvm-mca's flags and output\n", env!("CARGO_PKG_VERSION"))
+        format!(
+            "cyclesect {}, with llvm-mca's flags and output\n",
+            env!("CARGO_PKG_VERSION")
+        )
     } else {
         let runner = Runner::default();
         let report = report(&flags, &runner);
         runner.notes().iter().for_each(|note| output::warn(note));
         let report = report?;
-        if flags.json { format!("{:#}\n", report.json()) } else { report.text() }
+        if flags.json {
+            format!("{:#}\n", report.json())
+        } else {
+            report.text()
+        }
     };
     match &flags.output {
         Some(path) => output::write_file(path, &text)?,
         None => {
             let mut stdout = output::stdout();
-            stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).context("cannot write the result")?;
+            stdout
+                .write_all(text.as_bytes())
+                .and_then(|()| stdout.flush())
+                .context("cannot write the result")?;
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
 fn report(flags: &Flags, runner: &Runner) -> Result<Report> {
-    let options = Options { cpu: flags.cpu.clone(), model: flags.model.clone(), ..Options::default() };
+    let options = Options {
+        cpu: flags.cpu.clone(),
+        model: flags.model.clone(),
+        ..Options::default()
+    };
     let chosen = options.chosen_model()?;
     let hint = flags.arch.or(chosen.as_ref().map(|model| model.arch));
-    let code = Blocks::read(flags.input.as_deref().unwrap_or(Path::new("-")), hint, flags.syntax, runner)?;
+    let code = Blocks::read(
+        flags.input.as_deref().unwrap_or(Path::new("-")),
+        hint,
+        flags.syntax,
+        runner,
+    )?;
     let mut model = model(flags, chosen, code.arch, &options, runner)?;
     model.core.dispatch_width = flags.dispatch.unwrap_or(model.core.dispatch_width);
-    let regions: Vec<Region> = code.blocks.par_iter().map(|block| Region::simulate(block, &model, &flags.run)).collect();
+    let regions: Vec<Region> = code
+        .blocks
+        .par_iter()
+        .map(|block| Region::simulate(block, &model, &flags.run))
+        .collect();
     for form in regions.iter().flat_map(|region| &region.unmodelled) {
-        runner.note(format!("{} has no timing for `{form}`, so its price is a guess", model.name));
+        runner.note(format!(
+            "{} has no timing for `{form}`, so its price is a guess",
+            model.name
+        ));
     }
     if regions.iter().any(|region| region.has_calls) {
-        runner.note("a call is timed without the function that it calls; `cyclesect analyze` follows calls");
+        runner.note(
+            "a call is timed without the function that it calls; `cyclesect analyze` follows calls",
+        );
     }
-    Ok(Report::new(regions, &model, flags.triple.clone(), flags.dispatch, flags.run.clone(), flags.views.clone()))
+    Ok(Report::new(
+        regions,
+        &model,
+        flags.triple.clone(),
+        flags.dispatch,
+        flags.run.clone(),
+        flags.views.clone(),
+    ))
 }
 
-fn model(flags: &Flags, chosen: Option<Model>, arch: Arch, options: &Options, runner: &Runner) -> Result<Model> {
+fn model(
+    flags: &Flags,
+    chosen: Option<Model>,
+    arch: Arch,
+    options: &Options,
+    runner: &Runner,
+) -> Result<Model> {
     if let Some(asked) = flags.arch.filter(|&asked| asked != arch) {
-        return Err(Error::input(format!("the flags ask for {}, but the code is {}", asked.name(), arch.name())));
+        return Err(Error::input(format!(
+            "the flags ask for {}, but the code is {}",
+            asked.name(),
+            arch.name()
+        )));
     }
     let is_chosen = chosen.is_some();
-    let model = chosen.filter(|model| model.arch == arch).map_or_else(|| options.model_for(arch, None, runner), Ok)?;
+    let model = chosen
+        .filter(|model| model.arch == arch)
+        .map_or_else(|| options.model_for(arch, None, runner), Ok)?;
     if !is_chosen {
-        runner.note(format!("the figures are for {}; -mcpu chooses another CPU, and -mcpu=native this one", model.name));
+        runner.note(format!(
+            "the figures are for {}; -mcpu chooses another CPU, and -mcpu=native this one",
+            model.name
+        ));
     }
     Ok(model)
 }

@@ -23,10 +23,21 @@ pub fn check(statements: &[Statement]) -> Result<(), (usize, String)> {
             _ => expanded = expanded.saturating_add(times),
         }
         if expanded > MAX_STATEMENTS {
-            return Err((statement.line, format!("the text expands to more than {MAX_STATEMENTS} statements, which is the limit")));
+            return Err((
+                statement.line,
+                format!(
+                    "the text expands to more than {MAX_STATEMENTS} statements, which is the limit"
+                ),
+            ));
         }
         if bytes > MAX_FILE_BYTES {
-            return Err((statement.line, format!("the text reserves more than {} GiB, which is the limit", MAX_FILE_BYTES >> 30)));
+            return Err((
+                statement.line,
+                format!(
+                    "the text reserves more than {} GiB, which is the limit",
+                    MAX_FILE_BYTES >> 30
+                ),
+            ));
         }
     }
     Ok(())
@@ -34,5 +45,8 @@ pub fn check(statements: &[Statement]) -> Result<(), (usize, String)> {
 
 fn first_number(operands: &str) -> u64 {
     let first = operands.split(',').next().unwrap_or(operands).trim();
-    first.strip_prefix("0x").map_or_else(|| first.parse(), |digits| u64::from_str_radix(digits, 16)).unwrap_or(1)
+    first
+        .strip_prefix("0x")
+        .map_or_else(|| first.parse(), |digits| u64::from_str_radix(digits, 16))
+        .unwrap_or(1)
 }

@@ -49,7 +49,8 @@ pub struct Assembly {
     names: Names,
     platform: Platform,
     is_for_windows: bool,
-    is_fragment: bool, purpose: Purpose,
+    is_fragment: bool,
+    purpose: Purpose,
     /// The address that a listing gives its first instruction.
     listed_at: Option<u64>,
     notes: Vec<String>,
@@ -69,7 +70,8 @@ impl Assembly {
         let lines: Vec<&str> = pattern!(r"\r\n?|\n").split(text).collect();
         if listing::is_listing(text) {
             let listing = listing::read(name, &lines, hint)?;
-            let assembly = Self::prepare(name, &lines, listing.statements, listing.syntax, purpose)?;
+            let assembly =
+                Self::prepare(name, &lines, listing.statements, listing.syntax, purpose)?;
             return Ok(Self {
                 listed_at: listing.first_address,
                 notes: listing.notes,
@@ -77,9 +79,11 @@ impl Assembly {
             });
         }
         if text.contains("Percent") && text.contains(['↑', '↓']) {
-return Err(Error::input(format!("{name} is perf's interactive view, which leaves the addresses out; use `perf annotate --stdio`")));
-}
-let numbered: Vec<(usize, &str)> = (1..).zip(lines.iter().copied()).collect();
+            return Err(Error::input(format!(
+                "{name} is perf's interactive view, which leaves the addresses out; use `perf annotate --stdio`"
+            )));
+        }
+        let numbered: Vec<(usize, &str)> = (1..).zip(lines.iter().copied()).collect();
         Self::from_numbered(name, &lines, &numbered, hint, purpose)
     }
 
@@ -113,14 +117,18 @@ let numbered: Vec<(usize, &str)> = (1..).zip(lines.iter().copied()).collect();
         Self::from_numbered(
             &path.display().to_string(),
             &text.lines().collect::<Vec<_>>(),
-            &numbered, None, Purpose::Program)
+            &numbered,
+            None,
+            Purpose::Program,
+        )
     }
 
     fn from_numbered(
         name: &str,
         lines: &[&str],
         numbered: &[(usize, &str)],
-        hint: Option<Arch>, purpose: Purpose,
+        hint: Option<Arch>,
+        purpose: Purpose,
     ) -> Result<Self> {
         // Text from a chat or an issue comes inside a Markdown fence.
         let code = || {
@@ -142,7 +150,8 @@ let numbered: Vec<(usize, &str)> = (1..).zip(lines.iter().copied()).collect();
         name: &str,
         lines: &[&str],
         mut statements: Vec<Statement>,
-        syntax: Syntax, purpose: Purpose,
+        syntax: Syntax,
+        purpose: Purpose,
     ) -> Result<Self> {
         if statements
             .iter()
@@ -151,8 +160,9 @@ let numbered: Vec<(usize, &str)> = (1..).zip(lines.iter().copied()).collect();
         {
             return Err(in_file(name, &crate::program::unsupported("32-bit RISC-V")));
         }
-        limits::check(&statements).map_err(|(line, why)| Error::input(format!("{name}:{line}: {why}")))?;
-let platform = dialect::platform(&statements);
+        limits::check(&statements)
+            .map_err(|(line, why)| Error::input(format!("{name}:{line}: {why}")))?;
+        let platform = dialect::platform(&statements);
         let is_masm = spelling::normalise(&mut statements, syntax);
         if !statements.iter().any(|statement| {
             outline::is_code(statement)
@@ -180,7 +190,8 @@ let platform = dialect::platform(&statements);
             names,
             platform,
             is_for_windows: is_masm || platform == Platform::Windows,
-            purpose, is_fragment,
+            purpose,
+            is_fragment,
             listed_at: None,
             notes: Vec::new(),
         })
@@ -188,8 +199,10 @@ let platform = dialect::platform(&statements);
 
     /// The program. Its regions are the marked ones, or else the loops of a fragment.
     pub fn assemble(&self, runner: &Runner) -> Result<Program> {
-let mut program = self.assemble_marked(runner)?;
-if self.purpose == Purpose::Block { return Ok(program); }
+        let mut program = self.assemble_marked(runner)?;
+        if self.purpose == Purpose::Block {
+            return Ok(program);
+        }
         for region in program
             .regions
             .iter_mut()
@@ -236,20 +249,41 @@ if self.purpose == Purpose::Block { return Ok(program); }
     }
 
     /// The instructions that name a label or a symbol, as written, by their address. In another
-/// syntax than the text's own, only branches, jumps and calls are written alike.
-pub fn symbolic_operands(&self, program: &Program, in_own_syntax: bool) -> FxHashMap<u64, String> {
-    let written = |(statement, address): (&Statement, Option<u64>)| {
-        let operation = statement.operation().filter(|_| self.listed_at.is_none())?;
-        // On RISC-V a call is two instructions.
-        let is_jump = operation.target(self.syntax).is_some() && !(self.syntax == Syntax::Riscv && matches!(operation.mnemonic.as_str(), "call" | "tail"));
-        let names_data = operation.operands.contains("rip") || self.syntax == Syntax::Riscv && operation.operands.contains('%');
-        let text = || format!("{}{} {}", operation.prefixes, operation.mnemonic, self.names.restore(&operation.operands));
-        Some((address?, (is_jump || names_data && in_own_syntax).then(text)?))
-    };
-    self.statements.iter().zip(render::addresses(program, &self.statements)).filter_map(written).collect()
-}
+    /// syntax than the text's own, only branches, jumps and calls are written alike.
+    pub fn symbolic_operands(
+        &self,
+        program: &Program,
+        in_own_syntax: bool,
+    ) -> FxHashMap<u64, String> {
+        let written = |(statement, address): (&Statement, Option<u64>)| {
+            let operation = statement.operation().filter(|_| self.listed_at.is_none())?;
+            // On RISC-V a call is two instructions.
+            let is_jump = operation.target(self.syntax).is_some()
+                && !(self.syntax == Syntax::Riscv
+                    && matches!(operation.mnemonic.as_str(), "call" | "tail"));
+            let names_data = operation.operands.contains("rip")
+                || self.syntax == Syntax::Riscv && operation.operands.contains('%');
+            let text = || {
+                format!(
+                    "{}{} {}",
+                    operation.prefixes,
+                    operation.mnemonic,
+                    self.names.restore(&operation.operands)
+                )
+            };
+            Some((
+                address?,
+                (is_jump || names_data && in_own_syntax).then(text)?,
+            ))
+        };
+        self.statements
+            .iter()
+            .zip(render::addresses(program, &self.statements))
+            .filter_map(written)
+            .collect()
+    }
 
-fn own_lines(&self, addresses: &[Option<u64>]) -> Vec<(u64, SourceLine)> {
+    fn own_lines(&self, addresses: &[Option<u64>]) -> Vec<(u64, SourceLine)> {
         let code = self
             .statements
             .iter()

@@ -90,12 +90,14 @@ impl Names {
     }
 
     /// `text` with the original names.
-pub fn restore(&self, text: &str) -> String {
-    let original = |found: &Captures| self.original(&found[0]).unwrap_or(&found[0]).to_owned();
-    pattern!(&format!(r"{STAND_IN}\d+")).replace_all(text, original).into_owned()
-}
+    pub fn restore(&self, text: &str) -> String {
+        let original = |found: &Captures| self.original(&found[0]).unwrap_or(&found[0]).to_owned();
+        pattern!(&format!(r"{STAND_IN}\d+"))
+            .replace_all(text, original)
+            .into_owned()
+    }
 
-fn stand_in(&mut self, name: &str) -> String {
+    fn stand_in(&mut self, name: &str) -> String {
         let name = name.trim().trim_matches('"');
         let number = *self
             .numbers

@@ -138,19 +138,27 @@ pub fn add_sections(statements: &mut Vec<Statement>, syntax: Syntax) {
             .is_some_and(|(name, _)| kinds.contains(&name))
     };
     let operations = || statements.iter().filter_map(Statement::operation);
-let targets: FxHashSet<&str> = operations().filter_map(|operation| operation.target(syntax)).collect();
-let mut is_run_into = operations().next().is_none();
-let mut arranged = Vec::new();
+    let targets: FxHashSet<&str> = operations()
+        .filter_map(|operation| operation.target(syntax))
+        .collect();
+    let mut is_run_into = operations().next().is_none();
+    let mut arranged = Vec::new();
     for group in
         statements.chunk_by(|previous, next| next.label().is_none() || previous.label().is_some())
     {
         let last_operation = group.iter().rev().find_map(Statement::operation);
-// Bytes that the code reaches are instructions.
-let is_reached = is_run_into || group.iter().filter_map(Statement::label).any(|label| targets.contains(label));
-let holds_data = group.iter().any(is_data) && last_operation.is_none() && !(is_reached && group.iter().any(is_code));
-if let Some(last) = last_operation {
-    is_run_into = matches!(last.flow(syntax), Flow::Next | Flow::Branch);
-}
+        // Bytes that the code reaches are instructions.
+        let is_reached = is_run_into
+            || group
+                .iter()
+                .filter_map(Statement::label)
+                .any(|label| targets.contains(label));
+        let holds_data = group.iter().any(is_data)
+            && last_operation.is_none()
+            && !(is_reached && group.iter().any(is_code));
+        if let Some(last) = last_operation {
+            is_run_into = matches!(last.flow(syntax), Flow::Next | Flow::Branch);
+        }
         let line = group[0].line;
         let directive = |name, operands: &str| Statement {
             line,
@@ -159,9 +167,18 @@ if let Some(last) = last_operation {
         match group[0].label().filter(|_| holds_data) {
             Some(label) => {
                 // Only what the compiler made up is sure to be constant.
-                let is_zero = group.iter().filter_map(Statement::directive).all(|(name, _)| name == ".zero");
-let section = if is_local(label) { ".rodata" } else if is_zero { ".bss" } else { ".data" };
-arranged.push(directive(".section", section));
+                let is_zero = group
+                    .iter()
+                    .filter_map(Statement::directive)
+                    .all(|(name, _)| name == ".zero");
+                let section = if is_local(label) {
+                    ".rodata"
+                } else if is_zero {
+                    ".bss"
+                } else {
+                    ".data"
+                };
+                arranged.push(directive(".section", section));
                 arranged.push(directive(".balign", "64"));
                 arranged.extend_from_slice(group);
                 arranged.push(directive(".text", ""));

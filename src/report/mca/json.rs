@@ -16,7 +16,10 @@ impl Report {
             Arch::X86_64 => "x86_64",
             Arch::Riscv64 => "riscv64",
         };
-        let triple = self.triple.clone().unwrap_or_else(|| format!("{machine}-unknown-linux-gnu"));
+        let triple = self
+            .triple
+            .clone()
+            .unwrap_or_else(|| format!("{machine}-unknown-linux-gnu"));
         let mut parameters = json!({ "-march": machine, "-mcpu": self.cpu, "-mtriple": triple });
         if let Some(width) = self.dispatch {
             parameters["-dispatch"] = width.into();
@@ -32,19 +35,41 @@ impl Report {
     }
 
     fn region_json(&self, region: &Region) -> Value {
-        let stalls = || statistics::stalls(region).into_iter().map(|(code, _, cycles)| (code, cycles)).collect();
+        let stalls = || {
+            statistics::stalls(region)
+                .into_iter()
+                .map(|(code, _, cycles)| (code, cycles))
+                .collect()
+        };
         let parts: [(&str, bool, &dyn Fn() -> Value); 8] = [
-            ("BottleneckAnalysis", self.views.bottlenecks, &|| bottlenecks(region, &self.pipes)),
+            ("BottleneckAnalysis", self.views.bottlenecks, &|| {
+                bottlenecks(region, &self.pipes)
+            }),
             ("DispatchStatistics", self.views.dispatch, &stalls),
-            ("InstructionInfoView", self.views.instruction_info, &|| instruction_info(region)),
-            ("Instructions", true, &|| region.rows.iter().map(|row| row.text.as_str()).collect()),
-            ("Name", true, &|| region.name.as_deref().unwrap_or_default().into()),
-            ("ResourcePressureView", self.views.resource_pressure, &|| resource_pressure(region)),
+            ("InstructionInfoView", self.views.instruction_info, &|| {
+                instruction_info(region)
+            }),
+            ("Instructions", true, &|| {
+                region.rows.iter().map(|row| row.text.as_str()).collect()
+            }),
+            ("Name", true, &|| {
+                region.name.as_deref().unwrap_or_default().into()
+            }),
+            (
+                "ResourcePressureView",
+                self.views.resource_pressure,
+                &|| resource_pressure(region),
+            ),
             ("SummaryView", !self.views.tables_only, &|| summary(region)),
-            ("TimelineView", self.views.timeline, &|| self.timeline(region)),
+            ("TimelineView", self.views.timeline, &|| {
+                self.timeline(region)
+            }),
         ];
         let shown = parts.iter().filter(|(_, shown, _)| *shown);
-        shown.map(|(key, _, part)| ((*key).to_owned(), part())).collect::<Map<_, _>>().into()
+        shown
+            .map(|(key, _, part)| ((*key).to_owned(), part()))
+            .collect::<Map<_, _>>()
+            .into()
     }
 
     fn timeline(&self, region: &Region) -> Value {
@@ -93,7 +118,13 @@ fn instruction_info(region: &Region) -> Value {
 fn resource_pressure(region: &Region) -> Value {
     let totals = region.pressure();
     let mut cells = Vec::new();
-    for (index, pressure) in region.rows.iter().map(|row| &row.timing.pressure).chain([&totals]).enumerate() {
+    for (index, pressure) in region
+        .rows
+        .iter()
+        .map(|row| &row.timing.pressure)
+        .chain([&totals])
+        .enumerate()
+    {
         let used = pressure.iter().enumerate().filter(|&(_, &busy)| busy > 0.0);
         cells.extend(used.map(|(pipe, busy)| json!({ "InstructionIndex": index, "ResourceIndex": pipe, "ResourceUsage": busy })));
     }
@@ -104,14 +135,17 @@ fn bottlenecks(region: &Region, pipes: &[String]) -> Value {
     let found = Bottlenecks::of(region);
     // As in llvm-mca, the instructions of the second iteration follow those of the first.
     let second = |row: usize| row + region.rows.len();
-    let edges = found.links(region).into_iter().map(|(from, to, through_memory)| {
-        json!({
-            "FromID": if from < to { second(from) } else { from },
-            "ResourceOrRegID": 0,
-            "ToID": second(to),
-            "Type": if through_memory { MEMORY_EDGE } else { REGISTER_EDGE },
-        })
-    });
+    let edges = found
+        .links(region)
+        .into_iter()
+        .map(|(from, to, through_memory)| {
+            json!({
+                "FromID": if from < to { second(from) } else { from },
+                "ResourceOrRegID": 0,
+                "ToID": second(to),
+                "Type": if through_memory { MEMORY_EDGE } else { REGISTER_EDGE },
+            })
+        });
     json!({
         "DataDependencyCycles": found.registers + found.memory,
         "DependencyEdge": edges.collect::<Vec<_>>(),

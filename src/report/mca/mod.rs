@@ -24,7 +24,12 @@ pub struct Run {
 
 impl Default for Run {
     fn default() -> Self {
-        Self { iterations: 100, no_alias: None, timeline_iterations: 10, timeline_cycles: 80 }
+        Self {
+            iterations: 100,
+            no_alias: None,
+            timeline_iterations: 10,
+            timeline_cycles: 80,
+        }
     }
 }
 
@@ -73,12 +78,37 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(regions: Vec<Region>, model: &Model, triple: Option<String>, dispatch: Option<u16>, run: Run, mut views: Views) -> Self {
+    pub fn new(
+        regions: Vec<Region>,
+        model: &Model,
+        triple: Option<String>,
+        dispatch: Option<u16>,
+        run: Run,
+        mut views: Views,
+    ) -> Self {
         if views.tables_only {
-            let Views { instruction_info, resource_pressure, .. } = views;
-            views = Views { instruction_info, resource_pressure, tables_only: true, ..Views::default() };
+            let Views {
+                instruction_info,
+                resource_pressure,
+                ..
+            } = views;
+            views = Views {
+                instruction_info,
+                resource_pressure,
+                tables_only: true,
+                ..Views::default()
+            };
         }
-        Self { regions, cpu: model.name.clone(), arch: model.arch, pipes: model.pipes.clone(), triple, dispatch, run, views }
+        Self {
+            regions,
+            cpu: model.name.clone(),
+            arch: model.arch,
+            pipes: model.pipes.clone(),
+            triple,
+            dispatch,
+            run,
+            views,
+        }
     }
 
     pub fn text(&self) -> String {
@@ -93,16 +123,27 @@ impl Report {
                 text += &tables::summary(region);
             }
             let views: [(bool, &dyn Fn() -> String); 8] = [
-                (self.views.bottlenecks, &|| bottlenecks::Bottlenecks::of(region).text(region, &self.pipes)),
-                (self.views.instruction_info, &|| tables::instruction_info(region)),
+                (self.views.bottlenecks, &|| {
+                    bottlenecks::Bottlenecks::of(region).text(region, &self.pipes)
+                }),
+                (self.views.instruction_info, &|| {
+                    tables::instruction_info(region)
+                }),
                 (self.views.dispatch, &|| statistics::dispatch(region)),
                 (self.views.scheduler, &|| statistics::scheduler(region)),
                 (self.views.retirement, &|| statistics::retirement(region)),
                 (self.views.registers, &|| statistics::registers(region)),
-                (self.views.resource_pressure, &|| tables::resource_pressure(region, &self.pipes)),
+                (self.views.resource_pressure, &|| {
+                    tables::resource_pressure(region, &self.pipes)
+                }),
                 (self.views.timeline, &|| timeline::text(region, &self.run)),
             ];
-            text.extend(views.iter().filter(|(shown, _)| *shown).map(|(_, view)| format!("\n\n{}", view())));
+            text.extend(
+                views
+                    .iter()
+                    .filter(|(shown, _)| *shown)
+                    .map(|(_, view)| format!("\n\n{}", view())),
+            );
         }
         text
     }

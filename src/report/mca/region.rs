@@ -44,25 +44,55 @@ impl Region {
             steps.iter_mut().for_each(|step| step.store = None);
         }
         let steady = timing::time_loop(model, &steps);
-        let ops: Vec<Op> = block.instructions.iter().map(|instruction| Op::new(model, instruction)).collect();
+        let ops: Vec<Op> = block
+            .instructions
+            .iter()
+            .map(|instruction| Op::new(model, instruction))
+            .collect();
         let iterations = run.iterations as usize;
         let simulated = iterations.min((MOST_EXECUTIONS / ops.len().max(1)).max(2));
         let mut pipeline = Pipeline::new(model, Alignment::Ignored);
         let mut stamps = Vec::with_capacity(simulated * ops.len());
         for iteration in 0..simulated {
-            stamps.extend(ops.iter().zip(&steps).map(|(op, step)| pipeline.run(op, step.execution(iteration))));
+            stamps.extend(ops.iter().zip(&steps).map(|(op, step)| {
+                pipeline.run(
+                    op,
+                    timing::Execution {
+                        taken: step.taken,
+                        load: step.load.map(|at| {
+                            at.address
+                                .wrapping_add_signed(at.stride.wrapping_mul(iteration as i64))
+                        }),
+                        store: step.store.map(|at| {
+                            at.address
+                                .wrapping_add_signed(at.stride.wrapping_mul(iteration as i64))
+                        }),
+                        mispredicted: false,
+                    },
+                )
+            }));
         }
         let remaining = (iterations - simulated) as f64 * steady.cycles_per_iteration;
         let is_call = |control| matches!(control, Control::Call(_) | Control::IndirectCall);
-        let rows = block.instructions.iter().zip(&block.texts).zip(&steady.instructions).map(|((instruction, text), timing)| Row {
-            text: text.clone(),
-            timing: timing.clone(),
-            loads: instruction.load.is_some(),
-            stores: instruction.store.is_some(),
-            has_side_effects: is_call(instruction.control) || matches!(instruction.control, Control::Return | Control::Trap),
-            registers_written: instruction.writes.len(),
-        });
-        let guessed = block.instructions.iter().zip(&ops).filter(|(_, op)| op.is_guessed());
+        let rows = block
+            .instructions
+            .iter()
+            .zip(&block.texts)
+            .zip(&steady.instructions)
+            .map(|((instruction, text), timing)| Row {
+                text: text.clone(),
+                timing: timing.clone(),
+                loads: instruction.load.is_some(),
+                stores: instruction.store.is_some(),
+                has_side_effects: is_call(instruction.control)
+                    || matches!(instruction.control, Control::Return | Control::Trap),
+                registers_written: instruction.writes.len(),
+            });
+        let guessed = block
+            .instructions
+            .iter()
+            .zip(&ops)
+            .filter(|(_, op)| op.is_guessed());
         Self {
             name: block.name.clone(),
             rows: rows.collect(),
@@ -70,9 +100,16 @@ impl Region {
             cycles: stamps.last().map_or(0, |last| last.retired + 1) + remaining.round() as u64,
             stamps,
             core: model.core.clone(),
-            scheduler_size: model.schedulers.iter().map(|scheduler| u64::from(scheduler.size)).sum(),
+            scheduler_size: model
+                .schedulers
+                .iter()
+                .map(|scheduler| u64::from(scheduler.size))
+                .sum(),
             unmodelled: guessed.map(|(instruction, _)| instruction.form()).collect(),
-            has_calls: block.instructions.iter().any(|instruction| is_call(instruction.control)),
+            has_calls: block
+                .instructions
+                .iter()
+                .any(|instruction| is_call(instruction.control)),
             steady,
         }
     }
@@ -82,7 +119,11 @@ impl Region {
     }
 
     pub(super) fn uops(&self) -> u64 {
-        self.rows.iter().map(|row| u64::from(row.timing.uops)).sum::<u64>() * self.iterations
+        self.rows
+            .iter()
+            .map(|row| u64::from(row.timing.uops))
+            .sum::<u64>()
+            * self.iterations
     }
 
     pub(super) fn per_cycle(&self, count: u64) -> f64 {
@@ -92,7 +133,9 @@ impl Region {
     /// Busy cycles an iteration on each pipe.
     pub(super) fn pressure(&self) -> Vec<f64> {
         let pipes = self.rows.first().map_or(0, |row| row.timing.pressure.len());
-        (0..pipes).map(|pipe| self.rows.iter().map(|row| row.timing.pressure[pipe]).sum()).collect()
+        (0..pipes)
+            .map(|pipe| self.rows.iter().map(|row| row.timing.pressure[pipe]).sum())
+            .collect()
     }
 
     /// Each simulated execution, in order.

@@ -15,12 +15,18 @@ pub(super) fn covered<'a>(region: &'a Region, run: &Run) -> &'a [Stamps] {
 
 pub(super) fn text(region: &Region, run: &Run) -> String {
     let covered = covered(region, run);
-    let fits = |&(stamps, rows): &(&Stamps, u64)| stamps.retired < run.timeline_cycles.into() && stamps.retired * rows < LARGEST_PICTURE;
+    let fits = |&(stamps, rows): &(&Stamps, u64)| {
+        stamps.retired < run.timeline_cycles.into() && stamps.retired * rows < LARGEST_PICTURE
+    };
     let shown = &covered[..covered.iter().zip(1..).take_while(fits).count()];
     let width = shown.last().map_or(0, |last| last.retired as usize + 1);
     let mut text = format!("Timeline view:\n{}\n", ruler(width));
     for (position, (stamps, row)) in shown.iter().zip(region.rows.iter().cycle()).enumerate() {
-        let index = format!("[{},{}]", position / region.rows.len(), position % region.rows.len());
+        let index = format!(
+            "[{},{}]",
+            position / region.rows.len(),
+            position % region.rows.len()
+        );
         text += &format!("{index:<9} {}   {}\n", stages(stamps, width), row.text);
     }
     if shown.len() < covered.len() {
@@ -32,9 +38,21 @@ pub(super) fn text(region: &Region, run: &Run) -> String {
 /// The last digit of each cycle, with every other ten on a line above.
 fn ruler(width: usize) -> String {
     let digits = |parity| -> String {
-        (0..width).map(|cycle| if cycle / 10 % 2 == parity { char::from(b'0' + (cycle % 10) as u8) } else { ' ' }).collect()
+        (0..width)
+            .map(|cycle| {
+                if cycle / 10 % 2 == parity {
+                    char::from(b'0' + (cycle % 10) as u8)
+                } else {
+                    ' '
+                }
+            })
+            .collect()
     };
-    let above = if width > 10 { format!("{:10}{}\n", "", digits(1)) } else { String::new() };
+    let above = if width > 10 {
+        format!("{:10}{}\n", "", digits(1))
+    } else {
+        String::new()
+    };
     format!("{above}{:10}{}\n", "Index", digits(0))
 }
 
@@ -43,7 +61,11 @@ fn stages(stamps: &Stamps, width: usize) -> String {
         _ if cycle == stamps.dispatched => 'D',
         _ if cycle == stamps.retired => 'R',
         _ if cycle < stamps.dispatched || cycle > stamps.retired => {
-            if cycle.is_multiple_of(5) || cycle + 1 == width as u64 { '.' } else { ' ' }
+            if cycle.is_multiple_of(5) || cycle + 1 == width as u64 {
+                '.'
+            } else {
+                ' '
+            }
         }
         _ if cycle == stamps.completed => 'E',
         _ if cycle > stamps.completed => '-',
@@ -60,10 +82,15 @@ fn wait_times(region: &Region, covered: &[Stamps]) -> String {
         for stamps in stamps {
             count += 1.0;
             sums[0] += stamps.issued.saturating_sub(stamps.dispatched);
-            sums[1] += stamps.issued.saturating_sub(stamps.ready.max(stamps.dispatched));
+            sums[1] += stamps
+                .issued
+                .saturating_sub(stamps.ready.max(stamps.dispatched));
             sums[2] += stamps.retired.saturating_sub(stamps.completed + 1);
         }
-        format!("{index:<6} {executions:<5} {}   {text}\n", cells(sums.map(|sum| format!("{:.1}", sum as f64 / count))))
+        format!(
+            "{index:<6} {executions:<5} {}   {text}\n",
+            cells(sums.map(|sum| format!("{:.1}", sum as f64 / count)))
+        )
     };
     let mut text = String::from(
         "Average Wait times (based on the timeline view):\n\
@@ -73,7 +100,11 @@ fn wait_times(region: &Region, covered: &[Stamps]) -> String {
          [3]: Average time elapsed from WB until retire stage\n\n      [0]    [1]    [2]    [3]\n",
     );
     for (index, row) in region.rows.iter().enumerate() {
-        text += &line(format!("{index}."), &mut covered.iter().skip(index).step_by(region.rows.len()), &row.text);
+        text += &line(
+            format!("{index}."),
+            &mut covered.iter().skip(index).step_by(region.rows.len()),
+            &row.text,
+        );
     }
     if region.rows.len() > 1 {
         text += &line(String::new(), &mut covered.iter(), "<total>");
