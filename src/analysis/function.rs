@@ -101,7 +101,6 @@ fn straight_line(
     let path = LoopPath {
         steps: walk.steps.clone(),
         strides: vec![[0; 2]; walk.steps.len()],
-        varies: false,
     };
     let (sites, timing) = loops::time_path(code, model, &path);
     Some((

@@ -13,6 +13,11 @@ use crate::timing::{self, LoopStep, LoopTiming, Strided};
 /// A longer iteration, as of a loop around many calls, is shown and bounded up to here.
 const MOST_BODY_STEPS: usize = 20_000;
 
+/// A path that fewer iterations take does not speak for the loop.
+const USUAL_SHARE: f64 = 0.9;
+/// With fewer trips, the last iteration alone may be what differs.
+const MANY_TRIPS: u64 = 10;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LoopRole {
     Main,
@@ -172,7 +177,11 @@ impl Loops<'_> {
         };
         let steady = self.describe(&own.routine, own.index, Some((path, width)), role);
         // One path, repeated, says nothing of other paths, mispredictions, calls or inner loops.
-        let irregular = path.varies
+        let iterations = counts.iterations[scope];
+        let is_rare = |step: &flow::Step| {
+            counts.executions.get(step.site()).copied().unwrap_or(0.0) < USUAL_SHARE * iterations
+        };
+        let irregular = own.most_trips >= MANY_TRIPS && path.steps.iter().any(is_rare)
             || role == LoopRole::Outer
             || path.steps.len() > MOST_BODY_STEPS
             || workload.branches == Branches::Random && path.steps.iter().any(flow::Step::on_data)
@@ -180,7 +189,6 @@ impl Loops<'_> {
                 .unseen
                 .iter()
                 .any(|(after, _)| walk.steps[*after].scope() == Some(scope));
-        let iterations = counts.iterations[scope];
         let average = nest
             .iter()
             .map(|&inner| timed.loop_cycles[inner])

@@ -39,3 +39,6 @@ impl<'a> Subject<'a> {
             .map_err(|error| Error::input(format!("{}: {error}", self.function.name)))
     }
 }
+
+#[cfg(test)]
+mod extrapolation_tests;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::listing::mnemonic;
 use super::{Branches, Comparison, FunctionAnalysis, LoopAnalysis, LoopRole};
-use crate::model::Model;
+use crate::model::{Model, PipeSet};
 use crate::timing::Bottleneck;
 
 /// A cause with a smaller share of the change is left out.
@@ -193,7 +193,7 @@ fn replacement(
     };
     let place = match kind {
         "latency" => "the loop-carried chain".to_string(),
-        "pipes" => format!("the {}", model.pipes[pipe]),
+        "pipes" => model.describe(PipeSet::only(pipe)),
         _ => {
             let [before, after] =
                 [good, bad].map(|each| number(each.body.len() as f64 / width(each)));

@@ -61,7 +61,7 @@ impl Workload {
         }
     }
 
-    /// Such as "n = 1000".
+    /// Such as "n = 1000"; empty where there is nothing to set.
     pub fn describe(&self) -> String {
         let mut parts: Vec<String> = self
             .shown
@@ -74,11 +74,7 @@ impl Workload {
         if self.branches == Branches::Random {
             parts.push("random branches".to_string());
         }
-        if parts.is_empty() {
-            "one call".to_string()
-        } else {
-            parts.join(", ")
-        }
+        parts.join(", ")
     }
 
     /// What an input was set to, unless it is a pointer like any other.
@@ -92,7 +88,7 @@ impl Workload {
             .map(|(parameter, _)| &parameter.kind);
         let value = match (role, kind) {
             (None, _) if label.ends_with(']') => return None,
-            (Some(Role::Pointer | Role::Lengths), _) => return None,
+            (Some(Role::Pointer | Role::Lengths | Role::Data), _) => return None,
             (None | Some(Role::Size), _) => self.size.to_string(),
             (Some(Role::DoubleSize), _) => (2 * self.size).to_string(),
             (Some(Role::Given(bits)), Some(ParameterKind::Float { bytes: 4 })) => {

@@ -15,6 +15,8 @@ pub enum Role {
     Chosen(u64),
     /// A value that the user gave.
     Given(u64),
+    /// No field after all, but the first element of an array.
+    Data,
     /// The start of a region of its own.
     Pointer,
     /// The same, for a region whose contents bound loops and so must be small.

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::graph::Code;
 use super::machine::layout;
-use super::trace::{Step, Walk};
+use super::trace::{Scope, Step, Walk};
 
 /// Enough iterations to tell the usual path from a rare one.
 const SAMPLED_ITERATIONS: usize = 48;
@@ -15,8 +15,6 @@ pub struct LoopPath {
     pub steps: Vec<Step>,
     /// For each step, how far its load and its store move in an iteration.
     pub strides: Vec<[i64; 2]>,
-    /// Whether other iterations took other paths.
-    pub varies: bool,
 }
 
 /// The accesses of an iteration that move through one region at one pace.
@@ -41,12 +39,13 @@ impl Stream {
 }
 
 impl LoopPath {
-    /// From consecutive iterations.
-    pub(super) fn new(iterations: &[Vec<Step>]) -> Self {
+    /// From the steps of one entry into the loop.
+    pub(super) fn new(steps: &[Step], scope: usize) -> Self {
+        let iterations = iterations(steps, scope);
         let same_path =
             |a: &[Step], b: &[Step]| a.iter().map(Step::site).eq(b.iter().map(Step::site));
         // The last iteration may have left early.
-        let whole = &iterations[..iterations.len() - usize::from(iterations.len() > 2)];
+        let whole = &iterations[..iterations.len() - usize::from(iterations.len() > 1)];
         let alike = |index: usize| {
             whole
                 .iter()
@@ -83,7 +82,7 @@ impl LoopPath {
         });
         Self {
             strides: strides.collect(),
-            varies: alike(usual) < whole.len(),
+
             steps,
         }
     }
@@ -127,45 +126,29 @@ impl LoopPath {
     }
 }
 
-/// The first iterations of each of `scopes` loops among `steps`.
-pub(super) fn iterations(steps: &[Step], scopes: usize) -> Vec<Vec<Vec<Step>>> {
-    let mut all = vec![Vec::<Vec<Step>>::new(); scopes];
-    let mut full = vec![false; scopes];
-    for step in steps {
-        let Some(scope) = step.scope().filter(|&scope| !full[scope]) else {
-            continue;
-        };
+/// The first iterations of a loop among `steps`.
+fn iterations(steps: &[Step], scope: usize) -> Vec<Vec<Step>> {
+    let mut iterations: Vec<Vec<Step>> = Vec::new();
+    for step in steps.iter().filter(|step| step.scope() == Some(scope)) {
         if step.begins_iteration() {
-            full[scope] = all[scope].len() == SAMPLED_ITERATIONS;
-            all[scope].extend((!full[scope]).then(Vec::new));
+            if iterations.len() == SAMPLED_ITERATIONS {
+                break;
+            }
+            iterations.push(Vec::new());
         }
-        if let Some(iteration) = all[scope].last_mut().filter(|_| !full[scope]) {
+        if let Some(iteration) = iterations.last_mut() {
             iteration.push(*step);
         }
     }
-    all
+    iterations
 }
 
 impl Walk {
     /// In step with [`Walk::scopes`].
     pub fn loop_paths(&self) -> Vec<LoopPath> {
-        let paths = self
-            .scopes
-            .iter()
-            .zip(iterations(&self.steps, self.scopes.len()));
-        let path = |(scope, mut iterations): (&super::Scope, Vec<Vec<Step>>)| {
-            // Two entries of a short loop must not be taken for two iterations of one.
-            iterations.truncate(
-                usize::try_from(scope.most_trips.max(1))
-                    .unwrap_or(usize::MAX)
-                    .max(if scope.most_trips > 8 {
-                        SAMPLED_ITERATIONS
-                    } else {
-                        1
-                    }),
-            );
-            LoopPath::new(&iterations)
+        let path = |(index, scope): (usize, &Scope)| {
+            LoopPath::new(&self.steps[scope.longest_entry.clone()], index)
         };
-        paths.map(path).collect()
+        self.scopes.iter().enumerate().map(path).collect()
     }
 }

@@ -90,6 +90,8 @@ pub struct Scope {
     pub depth: usize,
     /// The most iterations that one entry ran.
     pub most_trips: u64,
+    /// The steps of that entry.
+    pub(super) longest_entry: Range<usize>,
     /// The number of elements from which its trip count is made.
     pub elements: Option<u64>,
 }

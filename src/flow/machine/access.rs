@@ -14,6 +14,7 @@ const LARGEST_STRUCTURE: u64 = 256;
 #[derive(Debug, Clone, Copy, Default)]
 pub struct History {
     last_load: Option<u64>,
+    has_moved: bool,
     pub last_store: Option<Stored>,
 }
 
@@ -73,7 +74,10 @@ impl Machine<'_> {
         } else {
             self.now.step
         };
-        let is_field = last.is_none()
+        if let Some(last) = last.filter(|&last| last != address.bits && self.now.in_loop) {
+            self.note_move(last, address.bits);
+        }
+        let is_field = (last.is_none() || !self.now.in_loop)
             && if self.now.vector {
                 bytes == 16 && !self.now.in_loop
             } else {
@@ -86,6 +90,18 @@ impl Machine<'_> {
             };
             self.slots[usize::from(lane)] =
                 self.load_word(&at, (bytes - offset).min(8) as u8, read_at, is_field);
+        }
+    }
+
+    fn note_move(&mut self, from: u64, to: u64) {
+        let first = !std::mem::replace(&mut self.history[self.now.site].has_moved, true);
+        let region = layout::region_of(from);
+        if first
+            && region == layout::region_of(to)
+            && region != layout::STACK
+            && let Some(field) = self.fields.get(&from)
+        {
+            self.inputs.note_element(field);
         }
     }
 
@@ -140,12 +156,8 @@ impl Machine<'_> {
 
     /// Made-up contents that are the same for loads of any width.
     fn stand_in(&self, address: u64) -> u64 {
-        if let Some(owner) = self
-            .inputs
-            .owner(address)
-            .filter(|owner| owner.role == Some(Role::Lengths))
-        {
-            return 4 * owner.value.abs_diff(address) + 16;
+        if let Some(start) = self.lengths_at(address) {
+            return 4 * start.abs_diff(address) + 16;
         }
         let (word, shift) = (address >> 3, 8 * (address & 7));
         let next = if shift == 0 {
@@ -154,6 +166,12 @@ impl Machine<'_> {
             scramble(word + 1) << (64 - shift)
         };
         scramble(word) >> shift | next
+    }
+
+    /// The start of the table of lengths that `address` lies in, if it does.
+    fn lengths_at(&self, address: u64) -> Option<u64> {
+        let owner = self.inputs.owner(address)?;
+        (owner.role == Some(Role::Lengths)).then_some(owner.value)
     }
 
     /// The input at `address`: an argument on the stack, a field behind a pointer, or a global.
@@ -170,7 +188,7 @@ impl Machine<'_> {
                     self.convention.integer_arguments.len() + 1 + offset as usize / 8,
                 )
             }
-            _ if !may_be_new => return None,
+            _ if !may_be_new || self.lengths_at(address).is_some() => return None,
             _ => {
                 let (holder, offset) = self.place(address)?;
                 Plan::field_label(holder, offset)

@@ -53,6 +53,9 @@ impl<'a> Inputs<'a> {
         }
         let (index, role, size) = (self.list.len(), self.plan.roles.get(label), self.plan.size);
         let is_field = label.ends_with(']');
+        if role == Some(&Role::Data) {
+            return None;
+        }
         let spare = if role.is_some() { 0 } else { 8 };
         if index + spare >= MOST_INPUTS
             || role.is_none() && label.matches('[').count() > DEEPEST_FIELD
@@ -65,7 +68,7 @@ impl<'a> Inputs<'a> {
         let bits = match role {
             // A later field is a little larger, as an end or a capacity would be.
             None if is_field => size + (layout::region_for(label) % 32) * 16,
-            None | Some(Role::Size) => size,
+            None | Some(Role::Size | Role::Data) => size,
             Some(Role::DoubleSize) => 2 * size,
             Some(Role::Chosen(bits) | Role::Given(bits)) => *bits,
             Some(Role::Pointer | Role::Lengths) => {
@@ -124,7 +127,7 @@ impl<'a> Inputs<'a> {
     fn suggest(&mut self, index: usize, role: Role) {
         let label = &self.list[index].label;
         // After one wrong value the path may be wrong too, and only pointers can be trusted.
-        let trusted = self.found.is_empty() || role == Role::Pointer;
+        let trusted = self.found.is_empty() || matches!(role, Role::Pointer | Role::Data);
         if trusted && !self.found.iter().any(|(found, _)| found == label) {
             self.found.push((label.clone(), role));
         }
@@ -227,6 +230,15 @@ impl<'a> Inputs<'a> {
                     .into_iter()
                     .map(|index| (self.list[index].label.clone(), Role::Size)),
             );
+        }
+    }
+
+    /// Notes that a loop has moved on from `field` to the next element of an array.
+    pub fn note_element(&mut self, field: &Value) {
+        for index in members(field.origins) {
+            if self.list[index].role == Some(Role::Size) {
+                self.suggest(index, Role::Data);
+            }
         }
     }
 

@@ -362,3 +362,6 @@ fn select(decision: &Decision, chosen: Value, otherwise: Value) -> Value {
     }
     value
 }
+
+#[cfg(test)]
+mod against_hardware;

@@ -6,12 +6,14 @@ use super::extrapolate::Test;
 use super::{Next, Walker};
 use crate::flow::graph::{Routine, Target};
 use crate::flow::machine::{DATA, Decision, Value, members, scramble, signed};
-use crate::flow::profile::{LoopPath, iterations};
+use crate::flow::profile::LoopPath;
 use crate::flow::trace::Step;
 use crate::isa::effect::Relation;
 
 /// Loops over the bits or digits of a value end sooner. A longer one uses its data as a length.
 const MOST_TRIPS_FROM_A_VALUE: u64 = 256;
+/// The iterations for which one sight of a counter shows that a loop will end.
+const BOUNDED_FOR: u8 = 8;
 const MOST_TESTS: usize = 256;
 const MOST_CONSTANTS: usize = 4;
 
@@ -128,14 +130,19 @@ impl Walker<'_, '_> {
             return by_values;
         };
         let (iterations, scope) = (running.iterations, usize::from(running.scope));
-        running.bounded |= decision.origins & running.counters & !DATA != 0;
+        if decision.origins & running.counters & !DATA != 0 {
+            running.bounded = BOUNDED_FOR;
+        }
         if !decision.known {
             let from_data = decision.origins & DATA != 0;
             let endless = from_data
                 && iterations >= MOST_TRIPS_FROM_A_VALUE
                 && !self.is_fresh(decision)
                 && !self.machine.inputs.note_lengths(decision.origins);
-            let counts = if iterations == 0 { from_data } else { moved };
+            // At first nothing shows whether this is a counter's exit or a flag's.
+            let from_memory =
+                from_data && self.machine.inputs.pointers_among(decision.origins) != 0;
+            let counts = if iterations == 0 { from_memory } else { moved };
             if self.is_fresh(decision) || endless || !counts {
                 return self.leaves_on_data(endless);
             }
@@ -149,7 +156,7 @@ impl Walker<'_, '_> {
                 .max(self.machine.inputs.elements(decision.origins));
         }
         if let Some(running) = self.running.last_mut().filter(|_| moved) {
-            running.bounded = true;
+            running.bounded = BOUNDED_FOR;
             let distance = decision
                 .comparison
                 .map_or(0, |test| signed(test.gap(), test.bytes).unsigned_abs());
@@ -169,14 +176,14 @@ impl Walker<'_, '_> {
             .pop_if(|test| test.site == self.machine.now.site);
         running.data_exits[0] += 1;
         running.far_from_any_exit |= unbounded;
-        if running.bounded && !running.far_from_any_exit || running.iterations < 2 {
+        if running.bounded > 0 && !running.far_from_any_exit || running.iterations < 2 {
             return false;
         }
         if running.assumed_trips.is_none() {
             let [_, tests] = running.data_exits;
             let steps = &self.steps[running.earlier_starts[0]..running.started_at];
             let scope = usize::from(running.scope);
-            let path = LoopPath::new(&iterations(steps, self.scopes.len())[scope]);
+            let path = LoopPath::new(steps, scope);
             // Unrolled, a scan has a test for each element; vectorised, one for them all.
             let elements =
                 path.streams(self.code)

@@ -23,8 +23,8 @@ pub struct Running {
     pub earlier_starts: [usize; 2],
     pub started_at: usize,
     pub holds_loops: bool,
-    /// Whether a counter is seen to approach an exit.
-    pub bounded: bool,
+    /// Above zero while a counter has lately been seen to approach an exit.
+    pub bounded: u8,
     /// Whether that exit has turned out to be out of reach.
     pub far_from_any_exit: bool,
     /// The origins of the counters that it compares.
@@ -92,6 +92,7 @@ impl Walker<'_, '_> {
                     depth,
                     most_trips: 0,
                     elements: None,
+                    longest_entry: 0..0,
                 });
                 self.scopes.len() as u16 - 1
             });
@@ -113,6 +114,7 @@ impl Walker<'_, '_> {
             return Ok(());
         };
         running.iterations += 1;
+        running.bounded = running.bounded.saturating_sub(1);
         running.earlier_starts = [running.earlier_starts[1], running.started_at];
         running.started_at = self.steps.len();
         running.data_exits = [0, running.data_exits[0]];
@@ -125,7 +127,10 @@ impl Walker<'_, '_> {
     pub(super) fn leave_loops(&mut self, is_left: impl Fn(&Running) -> bool) {
         while let Some(running) = self.running.pop_if(|running| is_left(running)) {
             let scope = &mut self.scopes[usize::from(running.scope)];
-            scope.most_trips = scope.most_trips.max(running.iterations + 1);
+            if running.iterations >= scope.most_trips {
+                scope.most_trips = running.iterations + 1;
+                scope.longest_entry = running.entered_at..self.steps.len();
+            }
         }
     }
 }

@@ -8,3 +8,6 @@ mod text;
 
 pub use decode::{Decoded, decode, samples};
 pub use lift::{CONVENTION, lift};
+
+#[cfg(test)]
+mod against_llvm;

@@ -1,0 +1,127 @@
+//! Calls, cold paths, branches on data, jump tables and limits.
+
+use crate::support::lacks;
+use crate::{RISCV, SKYLAKE, analyzed, assert_near, assumes, compared, elements, number};
+
+#[test]
+fn a_call_is_followed_so_that_inlining_is_no_regression() {
+    if lacks(&["clang-22"]) {
+        return;
+    }
+    let function = compared(
+        "paths.c",
+        "calls_inside",
+        [&format!("{RISCV} -fno-inline"), RISCV],
+        &[],
+    );
+    assert!(
+        (0.5..=1.0).contains(&number(&function["ratio"])),
+        "{}",
+        function["ratio"]
+    );
+}
+
+#[test]
+fn an_outside_call_has_a_stated_cost() {
+    if lacks(&["clang-22"]) {
+        return;
+    }
+    let function = analyzed("paths.c", "calls_outside", RISCV, &[]);
+    assert!(assumes(&function, "a call to outside takes 25 cycles"));
+    assert!(number(&function["cycles_per_call"]) > 25.0 * 1024.0);
+}
+
+#[test]
+fn memcpy_is_priced_by_size() {
+    if lacks(&["clang-22"]) {
+        return;
+    }
+    let cycles =
+        |size| number(&analyzed("paths.c", "copies", SKYLAKE, &["--arg", size])["cycles_per_call"]);
+    assert_eq!(cycles("n=6400") - cycles("n=3200"), 100.0);
+}
+
+#[test]
+fn a_path_to_abort_is_cold() {
+    if lacks(&["clang-22"]) {
+        return;
+    }
+    let function = analyzed("paths.c", "checks", RISCV, &[]);
+    assert_eq!(elements(&function), 1024.0);
+    assert!(assumes(&function, "no path to a trap"));
+}
+
+#[test]
+fn a_walk_without_an_end_says_so_and_gives_no_ratio() {
+    if lacks(&["clang-22"]) {
+        return;
+    }
+    for (name, cause) in [("spins", "does not end"), ("recurses", "recursion")] {
+        let function = analyzed("paths.c", name, RISCV, &[]);
+        assert!(assumes(&function, "the walk gave up") && assumes(&function, cause));
+    }
+    let spins = compared("paths.c", "spins", [RISCV, RISCV], &[]);
+    assert!(spins["ratio"].is_null());
+}
+
+#[test]
+fn a_jump_table_takes_each_case_in_turn() {
+    if lacks(&["clang-22"]) {
+        return;
+    }
+    for command in [RISCV, SKYLAKE] {
+        let function = compared(
+            "paths.c",
+            "switches",
+            [&format!("{command} -fno-jump-tables"), command],
+            &[],
+        );
+        assert!(function["ratio"].is_number(), "{}", function["verdict"]);
+        assert!(!assumes(
+            &analyzed("paths.c", "switches", command, &[]),
+            "made-up data"
+        ));
+    }
+}
+
+#[test]
+fn a_float_counter_ends_its_loop() {
+    if lacks(&["clang-22", "gcc"]) {
+        return;
+    }
+    for command in [RISCV, "gcc -O2"] {
+        assert_eq!(
+            analyzed("paths.c", "counts_in_floats", command, &[])["loops"][0]["iterations"],
+            100.0
+        );
+    }
+}
+
+#[test]
+fn random_branches_cost_half_a_misprediction_each() {
+    if lacks(&["clang-22"]) {
+        return;
+    }
+    let cycles = |branches| {
+        number(&analyzed("paths.c", "filters", RISCV, &["--branches", branches])["cycles_per_call"])
+    };
+    let extra = (cycles("random") - cycles("predictable")) / 512.0;
+    assert!(
+        (8.0..16.0).contains(&extra),
+        "{extra} cycles a misprediction"
+    );
+}
+
+#[test]
+fn trip_counts_from_data_agree_between_builds() {
+    if lacks(&["clang-22", "gcc"]) {
+        return;
+    }
+    for name in ["sparse", "common_divisors"] {
+        let [first, others @ ..] = [RISCV, SKYLAKE, "gcc -O2"]
+            .map(|command| elements(&analyzed("paths.c", name, command, &[])));
+        for other in others {
+            assert_near(other, first, 0.05, name);
+        }
+    }
+}
