@@ -56,10 +56,12 @@ impl Search<'_> {
         } else {
             forward
         };
-        let curve = bad_first
-            .curve()
-            .map(|(step, cost)| (self.pass_run(Side::Bad, step), cost))
-            .collect();
+        let mut curve: Vec<_> = bad_first.curve().map(|(step, cost)| (self.pass_run(Side::Bad, step), cost)).collect();
+        // Where the hand-overs around the culprit failed, the curve would seem to turn elsewhere.
+        let culprit = findings.first().and_then(|finding| finding.step).map(|(side, step)| self.pass_run(side, step));
+        if culprit.is_some_and(|culprit| curve.iter().all(|(pass, _)| *pass != culprit)) {
+            curve.clear();
+        }
         Conclusion {
             findings,
             steps,

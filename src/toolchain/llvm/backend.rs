@@ -56,7 +56,7 @@ impl Backend {
         };
         let arguments = log
             .lines()
-            .find_map(|line| line.strip_prefix("Pass Arguments:"));
+            .find_map(|line| Some(line.split_once("Pass Arguments:")?.1));
         let names: Vec<&str> = arguments
             .unwrap_or_default()
             .split_whitespace()

@@ -64,7 +64,7 @@ impl Staged<'_> {
     /// opaque pointers must not turn into one without.
     pub(super) fn wants_opaque_pointers(&self, code: &Code, backend: bool) -> bool {
         let opaque = |code: &Code| {
-            ["(ptr ", " ptr %", " ptr @"]
+            ["(ptr ", ", ptr ", " ptr %", " ptr @"]
                 .iter()
                 .any(|ptr| code.text().contains(ptr))
         };

@@ -80,6 +80,10 @@ impl<'a> Staged<'a> {
         let triple = tools.triple_flag().or(target.triple());
         let codegen = Backend::parse(&runner.run(&listing)?.stderr_text(), triple);
 
+        if codegen.is_ir_after(codegen.steps.len()) {
+            return Err(Error::input(format!("{} lists no instruction selection among its passes", tools.llc[0])));
+        }
+
         let writer = Writer {
             build: FxBuildHasher.hash_one(command.to_string()),
             llvm: tools.llvm,

@@ -141,7 +141,8 @@ impl Asker<'_> {
             "-o",
             &scratch("empty.o"),
         ];
-        let mut printed = self.ask(&clang, &question)?;
+        let asked = self.command.invocation(&tool(&clang)).args(question);
+        let mut printed = self.runner.run(&asked)?.stdout_text();
         if printed.trim().is_empty() {
             printed =
                 self.printed_pipeline(&opt, &[&format!("-passes=default<O{}>", cc1.level())])?;
