@@ -146,7 +146,7 @@ fn downgrade_line(line: &str) -> String {
 
 fn downgrade_metadata(line: &str, tokens: &[Token]) -> String {
     if tokens.iter().any(|token| token.text.starts_with("!DI")) {
-        return format!("{} = !{{}}\n", tokens[0].text);
+        return format!("{} = !{{!\"removed\"}}\n", tokens[0].text);
     }
     // The module flag behaviour Min, number 8, came with version 15; Max is its nearest.
     match tokens {

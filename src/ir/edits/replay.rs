@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::change::{Change, show};
 use super::delta::Delta;
-use super::mix::{Flaw, Mix};
+use super::mix::{Flaw, Mix, surely_stands};
 use super::naming::name;
 use super::split::{Group, split};
 use crate::ir::graph::Graph;
@@ -133,7 +133,7 @@ fn closure(groups: &[Group], edits: &[usize]) -> BTreeSet<usize> {
 /// Tries each edit alone, and makes it need others until the result is valid.
 fn with_needs(delta: &Delta, mut groups: Vec<Group>) -> Vec<Group> {
     for edit in 0..groups.len() {
-        while groups[edit].reshapes(delta) {
+        while !surely_stands(delta, &groups[edit]) {
             let made = closure(&groups, &[edit]);
             let Err(flaw) = Mix::new(delta, made.iter().map(|&edit| &groups[edit])).check() else {
                 break;

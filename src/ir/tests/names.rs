@@ -55,7 +55,7 @@ fn well_known_edits_are_named() {
             "exit value was rewritten",
         ),
         (
-            "void f(long *a, long n) { for (long i = 0; i < n; i++) { if (i < 0) __builtin_trap(); a[i] = 0; } }",
+            "void f(long *a, long n) { for (long i = 0; i < n; i++) { if (i < 0) __builtin_abort(); a[i] = 0; } }",
             SSA,
             indvars,
             "exit was eliminated",
