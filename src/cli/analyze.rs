@@ -43,7 +43,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         path: args.input.clone(),
         command: args.with.clone(),
     };
-    let report = jobs::analyze(&build, &args.scope.options(&args.format))?;
+    let mut options = args.scope.options(&args.format);
+    options.with_detail |= args.cfg || args.timeline;
+    let report = jobs::analyze(&build, &options)?;
     let view = View {
         timeline: args.timeline,
         ..args.format.view()

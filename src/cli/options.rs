@@ -10,7 +10,7 @@ use crate::jobs::Options;
 
 #[derive(Debug, clap::Args)]
 pub struct ModelArgs {
-    /// The CPU, by LLVM's name, or `native` [default: the one that the command or the file names]
+    /// The CPU, by LLVM's name, or `native`; analyze and compare take a list with commas [default: the one that the command or the file names]
     #[arg(long, value_name = "NAME")]
     pub cpu: Option<String>,
 

@@ -36,6 +36,8 @@ impl ScopeArgs {
             addresses: self.addresses.clone(),
             shard: self.shard,
             with_ir: format.output.html.is_some(),
+            with_detail: format.output.html.is_some(),
+            default_call_only: format.format() != Format::Json,
             ..self.job.options()
         }
     }

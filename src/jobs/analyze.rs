@@ -125,9 +125,15 @@ fn price_all(
     file: Option<&str>,
     job: &Job,
 ) -> Result<Vec<Outcome>> {
+    let are_many = items.len() > DETAILED;
     let price = |item: &Item, model: &Model| {
-        let report = contained(|| item.price(model, job));
-        let report = report.map_err(|error| Skipped::new(file, Some(item.name()), &error))?;
+        let report =
+            contained(|| item.price(model, !(are_many && job.options.default_call_only), job));
+        job.count_function();
+        let mut report = report.map_err(|error| Skipped::new(file, Some(item.name()), &error))?;
+        if are_many && !job.options.with_detail {
+            report.drop_detail();
+        }
         Ok(FunctionReport {
             file: file.map(str::to_owned),
             ..report
@@ -136,36 +142,19 @@ fn price_all(
     let listings = job.listings(loaded);
     let mut outcomes = Vec::new();
     for model in job.models_for(loaded.program.arch, loaded.program.target_cpu.as_deref())? {
-        let are_many = items.len() > DETAILED;
-        let mut priced: Vec<(Outcome, &Item)> = items
+        // One function can take a thousand times as long as the next, so each is a task of its own.
+        let mut priced: Vec<Outcome> = items
             .par_iter()
-            .with_max_len(4)
-            .map(|item| {
-                let mut outcome: Outcome = price(item, &model);
-                outcome
-                    .iter_mut()
-                    .filter(|_| are_many)
-                    .for_each(FunctionReport::drop_detail);
-                job.count_function();
-                (outcome, item)
-            })
+            .with_max_len(1)
+            .map(|item| price(item, &model))
             .collect();
-
-        let cost = |outcome: &Outcome| {
-            outcome
-                .as_ref()
-                .map_or(0.0, |report| report.cycles_per_call)
-        };
-        priced.sort_by(|a, b| cost(&b.0).total_cmp(&cost(&a.0)));
-        for (outcome, item) in priced.iter_mut().take(DETAILED) {
-            if are_many {
-                *outcome = price(item, &model);
-            }
-            outcome
-                .iter_mut()
-                .for_each(|report| listings.attach(report));
-        }
-        outcomes.extend(priced.into_iter().map(|(outcome, _)| outcome));
+        let mut reports: Vec<&mut FunctionReport> = priced.iter_mut().flatten().collect();
+        reports.sort_by(|a, b| b.cycles_per_call.total_cmp(&a.cycles_per_call));
+        reports
+            .into_iter()
+            .take(DETAILED)
+            .for_each(|report| listings.attach(report));
+        outcomes.extend(priced);
     }
     Ok(outcomes)
 }

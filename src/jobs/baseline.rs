@@ -250,7 +250,7 @@ fn reason(comparison: &FunctionComparison) -> Option<String> {
     let [before, after] = figures.map(cycles);
     (before != after && bad.is_loop()).then(|| {
         format!(
-            "the loop at {} went from {before} to {after} cycles {unit}, and is limited by {}",
+            "the loop at {} went from {before} to {after} cycles {unit}; now {}",
             bad.place(),
             bad.bottleneck
         )

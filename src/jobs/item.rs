@@ -68,23 +68,37 @@ impl<'a> Item<'a> {
                 .any(|name| WildMatch::new(pattern).matches(name))
     }
 
-    /// Its figures on the default call, and the cost of every other call that builds are compared on.
-    pub fn price(&self, model: &Model, job: &Job) -> Result<FunctionReport> {
-        match *self {
-            Self::Saved(report) => Ok(report.clone()),
+    /// Its figures on the default call; with `other_calls`, also the cost of every other call that
+    /// builds are compared on.
+    pub fn price(&self, model: &Model, other_calls: bool, job: &Job) -> Result<FunctionReport> {
+        let (program, mut report) = match *self {
+            Self::Saved(report) => return Ok(report.clone()),
             Self::Region(program, region) => {
                 let analysis = analysis::analyze_region(program, region, model)?;
-                Ok(FunctionReport {
-                    region: true,
-                    ..FunctionReport::new(&analysis, model)
-                })
+                (
+                    program,
+                    FunctionReport {
+                        region: true,
+                        ..FunctionReport::new(&analysis, model)
+                    },
+                )
             }
-            Self::Function(subject) => price_function(subject, model, job),
-        }
+            Self::Function(subject) => (
+                subject.program,
+                price_function(subject, model, other_calls, job)?,
+            ),
+        };
+        report.rebase(program.origin);
+        Ok(report)
     }
 }
 
-fn price_function(subject: Subject, model: &Model, job: &Job) -> Result<FunctionReport> {
+fn price_function(
+    subject: Subject,
+    model: &Model,
+    other_calls: bool,
+    job: &Job,
+) -> Result<FunctionReport> {
     let settings = job.settings_for(&[subject]);
     let mut workloads = analysis::workloads(subject, &settings)?.into_iter();
     let default = workloads
@@ -92,26 +106,26 @@ fn price_function(subject: Subject, model: &Model, job: &Job) -> Result<Function
         .ok_or_else(|| Error::input("there is no call to price"))?;
     let analysis = analysis::analyze(subject, model, &default)?;
     let mut report = FunctionReport::new(&analysis, model);
+    if !other_calls || report.partial {
+        return Ok(report);
+    }
 
-    let mut others: Vec<_> = workloads.collect();
-    if analysis.cycles_with_other_branches.is_some()
-        && others
-            .iter()
-            .all(|other| other.branches == default.branches)
-    {
-        let mut flipped = default.clone();
-        flipped.branches = if default.branches == Branches::Random {
+    for workload in workloads {
+        let cost = analysis::price(subject, model, &workload)?;
+        report
+            .other_workloads
+            .push(WorkloadCost::new(&workload, cost.cycles, cost.complete));
+    }
+    if let Some(cycles) = analysis.cycles_with_other_branches {
+        let mut flipped = default;
+        flipped.branches = if flipped.branches == Branches::Random {
             Branches::Predictable
         } else {
             Branches::Random
         };
-        others.push(flipped);
-    }
-    for workload in &others {
-        report.other_workloads.push(WorkloadCost::new(
-            workload,
-            &analysis::price(subject, model, workload)?,
-        ));
+        report
+            .other_workloads
+            .push(WorkloadCost::new(&flipped, cycles, true));
     }
     Ok(report)
 }

@@ -17,7 +17,7 @@ use crate::report::common::{Provenance, add_new, branches_name};
 use crate::toolchain::{CompileCommand, Runner};
 use crate::{Error, Result};
 
-/// With more functions than this, what only the drawings need is kept for the first few alone.
+/// More functions than this are many: only so many get listings, and the rest keep less.
 pub(super) const DETAILED: usize = 20;
 
 pub(super) struct Job<'a> {
@@ -56,6 +56,7 @@ impl<'a> Job<'a> {
                     &list
                         .split(',')
                         .map(|cpu| cpu.trim().to_owned())
+                        .filter(|cpu| !cpu.is_empty())
                         .collect::<Vec<_>>(),
                 );
                 cpus.iter()

@@ -49,6 +49,10 @@ pub struct Options {
     pub observer: Option<Observer>,
     /// Whether to gather the IR that a web page shows.
     pub(crate) with_ir: bool,
+    /// Whether to keep, also among many functions, what only the drawings need.
+    pub(crate) with_detail: bool,
+    /// Whether the default call is enough among many functions, as it is for a ranking.
+    pub(crate) default_call_only: bool,
 }
 
 impl Options {

@@ -198,7 +198,7 @@ impl Versions<'_> {
 
     fn compare_pairs(&self, pairs: &[[Item; 2]], model: &Model) -> CompareReport {
         let are_many = pairs.len() > DETAILED;
-        let outcomes = pairs.par_iter().with_max_len(4).map(|&pair| {
+        let outcomes = pairs.par_iter().with_max_len(1).map(|&pair| {
             let mut comparison = contained(|| self.compare_pair(pair, model));
             comparison
                 .iter_mut()
@@ -231,9 +231,18 @@ impl Versions<'_> {
         let comparison = match good.subject().zip(bad.subject()) {
             Some((good, bad)) => {
                 let settings = self.job.settings_for(&[good, bad]);
-                FunctionComparison::new(&analysis::compare(good, bad, model, &settings)?, model)
+                let mut both = FunctionComparison::new(
+                    &analysis::compare(good, bad, model, &settings)?,
+                    model,
+                );
+                both.good.rebase(good.program.origin);
+                both.bad.rebase(bad.program.origin);
+                both
             }
-            None => compare_figures(good.price(model, self.job)?, bad.price(model, self.job)?),
+            None => compare_figures(
+                good.price(model, true, self.job)?,
+                bad.price(model, true, self.job)?,
+            ),
         };
         Ok(FunctionComparison {
             file: self.file.map(str::to_owned),

@@ -102,8 +102,17 @@ impl CompileCommand {
         }
     }
 
-    /// Refuses a language that this compiler does not read.
+    /// Refuses a language that this compiler does not read, and a command that has the input in it.
     pub fn check_reads(&self, source: &Source) -> Result<()> {
+        if let Some(path) = source
+            .path()
+            .filter(|path| self.tool.flags.iter().any(|flag| *path == flag))
+        {
+            return Err(Error::input(format!(
+                "the command names {} itself; give only the compiler and its flags",
+                path.display()
+            )));
+        }
         let (fits, example) = match source.language {
             Language::C | Language::Cpp => (
                 matches!(self.driver, Driver::Clang | Driver::Gcc),

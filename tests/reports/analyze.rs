@@ -133,7 +133,16 @@ fn an_object_needs_no_other_tool() {
     folder.text("clang-22 -O2 -c sum.c");
     let report =
         folder.json("binary=$(command -v cyclesect); PATH= $binary analyze sum.o --cpu skylake");
-    assert_near(&report["functions"][0]["cycles_per_call"], 4100.0);
+    let function = &report["functions"][0];
+    assert_near(&function["cycles_per_call"], 4100.0);
+    let head = function["loops"][0]["address"].as_u64().unwrap();
+    let branch = column(&function["loops"][0]["instructions"], "text")
+        .pop()
+        .unwrap();
+    assert!(
+        head < 0x100 && branch.ends_with(&format!(" {head:#x}")),
+        "addresses are the object's own"
+    );
 }
 
 #[test]

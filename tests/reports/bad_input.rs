@@ -45,6 +45,11 @@ fn each_fault_is_named() {
             "analyze sum.c --with 'clang-22 -O2 && ls'",
             &["not given to a shell"],
         ),
+        (
+            2,
+            "analyze sum.c --with 'clang-22 -c sum.c'",
+            &["names sum.c itself"],
+        ),
         (2, "analyze sum.c --with -O2", &["put the compiler first"]),
         (2, "analyze sum.o --cpu skylak", &["did you mean skylake"]),
         (2, "analyze sum.o --cpu sifive-p550", &["riscv64", "x86-64"]),

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::common::{Provenance, Skipped, SourceLocation, branches_name, round};
-use crate::analysis::{CodeLine, Cost, FunctionAnalysis, LoopAnalysis, LoopRole, Workload};
+use crate::analysis::{CodeLine, FunctionAnalysis, LoopAnalysis, LoopRole, Workload};
 use crate::model::Model;
 use crate::timing::{Bottleneck, InstructionTiming, LoopTiming, Stamps};
 pub use detail::{Detail, Listing, ListingLine};
@@ -72,7 +72,7 @@ pub struct FunctionReport {
     pub unmodelled: Vec<String>,
     /// Costliest first.
     pub loops: Vec<LoopReport>,
-    /// For a function without loops: its path, timed as if repeated back to back.
+    /// For a function without loops: its path, with the bounds on independent calls.
     pub straight_line: Option<LoopReport>,
     #[serde(skip)]
     pub(crate) detail: Detail,
@@ -188,15 +188,9 @@ pub struct InstructionReport {
 
 impl FunctionReport {
     pub(crate) fn new(analysis: &FunctionAnalysis, model: &Model) -> Self {
-        let straight_line = analysis
-            .straight_line
-            .as_ref()
-            .map(|(body, timing)| LoopReport {
-                role: STRAIGHT_LINE.into(),
-                iterations: 1.0,
-                cycles: round(analysis.cost.cycles),
-                ..LoopReport::of_body(body, timing, model)
-            });
+        let path = analysis.straight_line.as_ref();
+        let straight_line = path
+            .map(|(body, timing)| LoopReport::of_path(body, timing, analysis.cost.cycles, model));
         Self {
             name: analysis.name.clone(),
             symbol: analysis.symbol.clone(),
@@ -247,6 +241,31 @@ impl FunctionReport {
             .take(4)
     }
 
+    /// Counts addresses from `origin`, as a disassembler does for an object.
+    pub(crate) fn rebase(&mut self, origin: u64) {
+        let shift = |address: &mut u64, text: &mut String| {
+            *address = address.saturating_sub(origin);
+            // Only the target of a jump or a call is a bare hexadecimal number.
+            if let Some((head, digits)) = text.rsplit_once(" 0x")
+                && let Some(target) = u64::from_str_radix(digits, 16)
+                    .ok()
+                    .and_then(|target| target.checked_sub(origin))
+            {
+                *text = format!("{head} {target:#x}");
+            }
+        };
+        for body in self.loops.iter_mut().chain(&mut self.straight_line) {
+            body.address = body.address.saturating_sub(origin);
+            body.instructions
+                .iter_mut()
+                .for_each(|line| shift(&mut line.address, &mut line.text));
+        }
+        self.detail
+            .code
+            .iter_mut()
+            .for_each(|line| shift(&mut line.address, &mut line.text));
+    }
+
     /// Frees what only the drawings need.
     pub(crate) fn drop_detail(&mut self) {
         self.detail = Detail::default();
@@ -272,11 +291,11 @@ impl WorkloadReport {
 }
 
 impl WorkloadCost {
-    pub(crate) fn new(workload: &Workload, cost: &Cost) -> Self {
+    pub(crate) fn new(workload: &Workload, cycles: f64, complete: bool) -> Self {
         Self {
             workload: WorkloadReport::new(workload),
-            cycles: round(cost.cycles),
-            partial: !cost.complete,
+            cycles: round(cycles),
+            partial: !complete,
         }
     }
 }
@@ -312,6 +331,26 @@ impl LoopReport {
             // An outer loop's bounds leave out its inner loops, and so promise nothing.
             what_if: own.what_if.filter(|_| role != OUTER),
             ..own
+        }
+    }
+
+    /// The path of a call without loops. Calls get fresh arguments, so no chain runs between them.
+    fn of_path(body: &[CodeLine], timing: &LoopTiming, cycles: f64, model: &Model) -> Self {
+        let mut timing = timing.clone();
+        timing
+            .bounds
+            .retain(|bound| !["latency", "scheduling"].contains(&bound.kind));
+        timing
+            .instructions
+            .iter_mut()
+            .for_each(|instruction| instruction.critical = false);
+        timing.timeline.truncate(body.len());
+        (timing.cycles_per_iteration, timing.latency) = (timing.reciprocal_throughput, 0.0);
+        Self {
+            role: STRAIGHT_LINE.into(),
+            iterations: 1.0,
+            cycles: round(cycles),
+            ..Self::of_body(body, &timing, model)
         }
     }
 
@@ -364,7 +403,7 @@ impl LoopReport {
     /// Such as `Remainder loop at kernel.c:5`.
     pub(crate) fn title(&self) -> String {
         let kind = match self.role.as_str() {
-            STRAIGHT_LINE => return "No loop; its path, repeated back to back".into(),
+            STRAIGHT_LINE => return "The path of a call".into(),
             "remainder" => "Remainder loop",
             OUTER => "Outer loop",
             NOT_REACHED => "Loop that this call does not reach,",

@@ -12,6 +12,8 @@ use crate::report::text::{WIDTH, plain, shorten, wrap};
 
 /// With more functions than this, only the ranking is shown.
 const EXPLAINED: usize = 3;
+/// The width left for a bottleneck in the table of CPUs.
+const LIMIT_COLUMN: usize = 52;
 /// A next bound that is closer than this to the present cost is no gain.
 const WORTHWHILE: f64 = 0.97;
 
@@ -153,13 +155,18 @@ fn cpu_table(report: &AnalyzeReport, view: View) -> String {
             call(group[0])
         )));
         for function in group {
-            let hottest = function.bodies().next();
+            let hottest = function.loops.first();
+            let limit = optional(hottest.map(|body| plain(&body.bottleneck)));
+            let mut lines = textwrap::wrap(&limit, LIMIT_COLUMN)
+                .into_iter()
+                .map(String::from);
             table.row([
                 plain(&function.cpu),
                 function.shown_cycles(),
                 optional(hottest.map(|body| cycles(body.cycles_per_iteration))),
-                optional(hottest.map(|body| plain(&body.bottleneck))),
+                lines.next().unwrap_or_default(),
             ]);
+            lines.for_each(|line| table.row([String::new(), String::new(), String::new(), line]));
         }
     }
     let heading = style::strong(format!("Cycles on {}", report.provenance.cpus.join(", ")));
@@ -238,7 +245,10 @@ impl FunctionReport {
     pub(crate) fn body_headline(&self, body: &LoopReport) -> String {
         let each = quantity(body.cycles_per_iteration, "cycle");
         match (body.is_loop(), body.is_reached() && !self.region) {
-            (false, _) => format!("{}: {each} each", body.title()),
+            (false, _) => format!(
+                "{}: independent calls could overlap to one every {each}",
+                body.title()
+            ),
             (true, false) => format!("{}: {each} an iteration", body.title()),
             (true, true) => format!(
                 "{}: {each} an iteration, {} of the call",
@@ -270,12 +280,15 @@ impl FunctionReport {
                 ("Next limit", next.description.clone()),
             ]);
         }
+        if !body.is_loop() {
+            return facts;
+        }
         let (throughput, latency) = (cycles(body.reciprocal_throughput), cycles(body.latency));
         facts.push((
             "Bounds",
             format!("reciprocal throughput {throughput}, loop-carried latency {latency}"),
         ));
-        if body.is_loop() && body.is_reached() && !self.region {
+        if body.is_reached() && !self.region {
             let elements = body
                 .elements_per_iteration
                 .filter(|&elements| elements != 1.0)

@@ -336,8 +336,9 @@ pub fn loop_figures(pair: [Option<&LoopReport>; 2]) -> Vec<(&'static str, [Strin
         body.elements_per_iteration
             .is_some_and(|elements| elements != 1.0)
     });
+    let has_loop = pair.iter().flatten().any(|body| body.is_loop());
     let rows: [(&str, bool, Figure); 6] = [
-        ("Cycles an iteration", true, |body| {
+        ("Cycles an iteration", has_loop, |body| {
             Some(body.cycles_per_iteration)
         }),
         ("Elements an iteration", is_unrolled, |body| {
@@ -346,15 +347,11 @@ pub fn loop_figures(pair: [Option<&LoopReport>; 2]) -> Vec<(&'static str, [Strin
         ("Cycles an element", is_unrolled, |body| {
             body.cycles_per_element
         }),
-        (
-            "Iterations",
-            pair.iter().flatten().any(|body| body.is_loop()),
-            |body| Some(body.iterations),
-        ),
+        ("Iterations", has_loop, |body| Some(body.iterations)),
         ("Reciprocal throughput", true, |body| {
             Some(body.reciprocal_throughput)
         }),
-        ("Loop-carried latency", true, |body| Some(body.latency)),
+        ("Loop-carried latency", has_loop, |body| Some(body.latency)),
     ];
     let shown = rows.into_iter().filter(|(_, is_shown, _)| *is_shown);
     shown
