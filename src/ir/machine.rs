@@ -79,7 +79,14 @@ pub fn machine_change(before: &str, after: &str, symbol: &str) -> Option<Change>
             }));
         }
     }
-    (!lines.is_empty()).then(|| Change::new(summary(&removed, &added), lines, false))
+    let has_virtual = |lines: &[Line]| lines.iter().any(|line| line.text.starts_with('%'));
+    let is_allocation = has_virtual(&old) && !has_virtual(&new);
+    let summary = if is_allocation {
+        "registers assigned".to_owned()
+    } else {
+        summary(&removed, &added)
+    };
+    (!lines.is_empty()).then(|| Change::new(summary, lines, false))
 }
 
 fn summary(removed: &[&Line], added: &[&Line]) -> String {
@@ -97,20 +104,12 @@ fn summary(removed: &[&Line], added: &[&Line]) -> String {
             .any(|opcode| opcode.starts_with("CMOV") || opcode.starts_with("Select_"))
     };
     let touched = || tally(removed.iter().map(|line| line.opcode()));
-    let has_virtual = |lines: &[&Line]| lines.iter().any(|line| line.text.starts_with('%'));
     let only_moved = removed
         .iter()
         .all(|old| added.iter().any(|line| line.key == old.key));
     match (gone.is_empty(), new.is_empty()) {
         _ if selects(&gone) && new.contains(&"block") => {
             "conditional moves became a branch".to_owned()
-        }
-        _ if has_virtual(removed)
-            && !has_virtual(added)
-            && added.len() * 2 > removed.len()
-            && added.len() > 1 =>
-        {
-            "registers assigned".to_owned()
         }
         (true, true) if only_moved => format!("{} moved", touched()),
         (true, true) => format!("{} got other operands", touched()),

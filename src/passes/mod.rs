@@ -40,7 +40,7 @@ pub struct Visit {
     pub level: Level,
     pub change: Change,
     /// If compilation were finished from here: after a pass of the middle end, by the whole back
-    /// end, and after one of the back end, by only the passes that it cannot do without.
+    /// end, and after one of the back end, without the optional ones among the later visits.
     pub cycles: Option<f64>,
     /// The earlier visits whose changes this one takes back.
     pub undoes: Vec<usize>,
@@ -69,20 +69,34 @@ pub fn trace(staged: &Staged, symbol: &str, price: Pricer) -> Result<Trace> {
             None => unseen.push(staged.steps()[step].name.clone()),
         }
     }
-    let visits = seen
-        .par_windows(2)
-        .map(|pair| visit(staged, symbol, &pair[0].1, &pair[1], price));
-    let mut visits: Vec<Visit> = visits
-        .filter_map(Result::transpose)
-        .collect::<Result<_>>()?;
+    let visit = |pair: &[(usize, Code)]| visit(staged, symbol, &pair[0].1, &pair[1]);
+    let mut visits: Vec<Visit> = seen.par_windows(2).filter_map(visit).collect();
     undoing::mark(&mut visits);
+
+    let is_optional = |step: &usize| *step >= staged.backend() && staged.steps()[*step].optional;
+    let optional: Vec<usize> = visits
+        .iter()
+        .map(|visit| visit.step)
+        .filter(is_optional)
+        .collect();
+    let finish = |code: &Code, from: usize, skipped: &[usize]| -> Result<Option<f64>> {
+        let tweak = Tweak::skipping(skipped.iter().copied().filter(|&step| step >= from));
+        Ok(unless_fatal(staged.object(code, from, &tweak))?.and_then(|object| price(&object)))
+    };
+    visits.par_iter_mut().try_for_each(|visit| -> Result<()> {
+        visit.cycles = match visit.level.is_backend() {
+            true => finish(&visit.code, visit.step + 1, &optional)?,
+            false => finish(&visit.code, staged.backend(), &[])?,
+        };
+        Ok(())
+    })?;
 
     let optimised = staged.run(&start, 0..staged.backend(), &Tweak::NONE)?;
     Ok(Trace {
         symbol: symbol.to_owned(),
         steps: staged.steps().to_vec(),
-        start_cycles: cycles(staged.object(&start, staged.backend(), &Tweak::NONE), price)?,
-        backend_start_cycles: cycles(barely_finished(staged, &optimised, staged.backend()), price)?,
+        start_cycles: finish(&start, staged.backend(), &[])?,
+        backend_start_cycles: finish(&optimised, staged.backend(), &optional)?,
         start,
         visits,
         unseen,
@@ -108,23 +122,23 @@ fn smallest_start(staged: &Staged, symbol: &str) -> Result<Code> {
     })
 }
 
+/// What a step did, if anything; its cycles are yet to be found.
 fn visit(
     staged: &Staged,
     symbol: &str,
     before: &Code,
     (step, code): &(usize, Code),
-    price: Pricer,
-) -> Result<Option<Visit>> {
-    let Some(change) = change(before, code, symbol) else {
-        return Ok(None);
-    };
+) -> Option<Visit> {
+    let mut change = change(before, code, symbol)?;
     let Step { name, level, .. } = &staged.steps()[*step];
-    let object = if level.is_backend() {
-        barely_finished(staged, code, step + 1)
-    } else {
-        staged.object(code, staged.backend(), &Tweak::NONE)
-    };
-    Ok(Some(Visit {
+    // LLVM runs these two before a loop pass without listing them in the pipeline.
+    if only_forms_loops(&change) && works_on_loops(name, *level) {
+        change.summary = format!(
+            "only loop-simplify or lcssa, run for it: {}",
+            change.summary
+        );
+    }
+    Some(Visit {
         step: *step,
         code: code.clone(),
         pass: name.clone(),
@@ -134,9 +148,23 @@ fn visit(
             .count(),
         level: *level,
         change,
-        cycles: cycles(object, price)?,
+        cycles: None,
         undoes: Vec::new(),
-    }))
+    })
+}
+
+fn works_on_loops(pass: &str, level: Level) -> bool {
+    let by_name = pass.starts_with("loop-") || pass == "canon-freeze";
+    (level == Level::Loop || by_name) && pass != "loop-simplify"
+}
+
+/// Whether a change only adds blocks and the phis of loop exits.
+fn only_forms_loops(change: &Change) -> bool {
+    let is_form = |part: &str| {
+        part.contains("phi added at a loop exit")
+            || (part.contains("block") && part.contains(" added"))
+    };
+    change.summary.split("; ").all(is_form)
 }
 
 fn change(before: &Code, after: &Code, symbol: &str) -> Option<Change> {
@@ -155,25 +183,6 @@ fn change(before: &Code, after: &Code, symbol: &str) -> Option<Change> {
             })
         }
     }
-}
-
-/// The object when, from a step of the back end on, only the passes that must run do.
-fn barely_finished(staged: &Staged, code: &Code, from: usize) -> Attempt<Vec<u8>> {
-    let optional = staged
-        .steps()
-        .iter()
-        .enumerate()
-        .skip(from)
-        .filter(|(_, step)| step.optional);
-    staged.object(
-        code,
-        from,
-        &Tweak::skipping(optional.map(|(index, _)| index)),
-    )
-}
-
-fn cycles(object: Attempt<Vec<u8>>, price: Pricer) -> Result<Option<f64>> {
-    Ok(unless_fatal(object)?.and_then(|object| price(&object)))
 }
 
 /// A stretch that fails leaves a gap; only a missing tool or Ctrl-C ends the job.

@@ -17,19 +17,46 @@ fn a_reader_sees_what_the_classic_passes_do() {
     if lacks(&["clang-14", "opt-14", "llc-14"]) {
         return;
     }
-    let words = ["passes", ASCENDING, "--with", "clang-14 -O2", "--cpu", "skylake"];
+    let words = [
+        "passes",
+        ASCENDING,
+        "--with",
+        "clang-14 -O2",
+        "--cpu",
+        "skylake",
+    ];
     let report = text(words);
     assert_fits(&report);
     let mut rest = &*unwrapped(&report);
-    for phrase in ["sroa:", "allocas removed", "loop-rotate:", "rotated", "indvars:", "widened", "gvn:", "previous iteration", "Back end"] {
-        rest = rest.split_once(phrase).unwrap_or_else(|| panic!("no {phrase} in its place:\n{report}")).1;
+    for phrase in [
+        "sroa:",
+        "allocas removed",
+        "loop-rotate:",
+        "rotated",
+        "indvars:",
+        "widened",
+        "gvn:",
+        "previous iteration",
+        "Back end",
+    ] {
+        rest = rest
+            .split_once(phrase)
+            .unwrap_or_else(|| panic!("no {phrase} in its place:\n{report}"))
+            .1;
     }
-    assert!(report.contains("[undoes l") && !report.contains("!dbg"), "{report}");
+    assert!(
+        report.contains("[undoes l") && !report.contains("!dbg"),
+        "{report}"
+    );
 
     let pipeline = &json(words)["pipelines"][0];
     let passes = passes_of(pipeline);
     assert!(passes.len() * 2 < pipeline["length"].as_u64().unwrap() as usize);
-    assert!(passes.iter().all(|pass| pass["cycles"].is_f64() && pass["diff"][0]["text"].is_string()));
+    assert!(
+        passes
+            .iter()
+            .all(|pass| pass["cycles"].is_f64() && pass["diff"][0]["text"].is_string())
+    );
     assert_eq!(passes.last().unwrap()["cycles"], pipeline["final_cycles"]);
     assert!(pipeline["start_cycles"].as_f64() > pipeline["final_cycles"].as_f64());
 }
@@ -39,7 +66,8 @@ fn two_pipelines_part_at_the_pass_that_one_lacks() {
     if lacks(&["opt-22", "llc-22"]) {
         return;
     }
-    let [good, bad] = ["simplifycfg", "simplifycfg,loop(indvars)"].map(|passes| format!("opt-22 -passes='{passes}' | llc-22 -mcpu=sifive-p550"));
+    let [good, bad] = ["simplifycfg", "simplifycfg,loop(indvars)"]
+        .map(|passes| format!("opt-22 -passes='{passes}' | llc-22 -mcpu=sifive-p550"));
     let report = text(["passes", SINKING, "--good", &good, "--bad", &bad]);
     assert_fits(&report);
     let parting = "The code and its cost part at indvars, which changes only the bad side.";
@@ -50,15 +78,29 @@ fn two_pipelines_part_at_the_pass_that_one_lacks() {
 
 #[test]
 fn two_versions_part_at_a_fold() {
-    if lacks(&["clang-14", "opt-14", "llc-14", "clang-15", "opt-15", "llc-15"]) {
+    if lacks(&[
+        "clang-14", "opt-14", "llc-14", "clang-15", "opt-15", "llc-15",
+    ]) {
         return;
     }
-    let [good, bad] = [14, 15].map(|version| format!("clang-{version} -O3 --target=riscv64-linux-gnu -march=rv64gc_zba_zbb"));
-    let report = json(["passes", "corpora/regressions/rv_narrowing_lost/kernel.c", "--good", &good, "--bad", &bad]);
+    let [good, bad] = [14, 15].map(|version| {
+        format!("clang-{version} -O3 --target=riscv64-linux-gnu -march=rv64gc_zba_zbb")
+    });
+    let report = json([
+        "passes",
+        "corpora/regressions/rv_narrowing_lost/kernel.c",
+        "--good",
+        &good,
+        "--bad",
+        &bad,
+    ]);
     let alignment = &report["alignment"];
     let row = &alignment["rows"][alignment["code_parts"]["row"].as_u64().unwrap() as usize];
     let pass = &passes_of(&report["pipelines"][1])[row[1].as_u64().unwrap() as usize];
-    assert_eq!((pass["pass"].as_str(), pass["run"].as_u64()), (Some("instcombine"), Some(1)));
+    assert_eq!(
+        (pass["pass"].as_str(), pass["run"].as_u64()),
+        (Some("instcombine"), Some(1))
+    );
     assert!(alignment["diff"].to_string().contains("fdiv double"));
 }
 
@@ -67,8 +109,19 @@ fn a_rust_function_is_followed_by_its_name() {
     if lacks(&["rustc", "opt-22", "llc-22"]) {
         return;
     }
-    let report = text(["passes", "tests/ir/samples/library.rs", "--with", "rustc -O", "--function", "weighted", "--no-diffs"]);
-    assert!(report.contains("weighted") && report.contains("Back end"), "{report}");
+    let report = text([
+        "passes",
+        "tests/ir/samples/library.rs",
+        "--with",
+        "rustc -O",
+        "--function",
+        "weighted",
+        "--no-diffs",
+    ]);
+    assert!(
+        report.contains("weighted") && report.contains("Back end"),
+        "{report}"
+    );
 }
 
 #[test]
@@ -78,5 +131,18 @@ fn what_has_no_passes_to_follow_is_refused() {
     }
     assert!(failure(["passes", ASCENDING, "--with", "gcc -O2"], 2).contains("gcc"));
     assert!(failure(["passes", ASCENDING, "--good", "clang-22 -O2"], 2).contains("--bad"));
-    assert!(failure(["passes", ASCENDING, "--with", "clang-22 -O2", "-f", "ascendin"], 2).contains("ascending"));
+    assert!(
+        failure(
+            [
+                "passes",
+                ASCENDING,
+                "--with",
+                "clang-22 -O2",
+                "-f",
+                "ascendin"
+            ],
+            2
+        )
+        .contains("ascending")
+    );
 }

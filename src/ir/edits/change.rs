@@ -151,11 +151,7 @@ pub(super) fn show(delta: &Delta, groups: &[&Group]) -> Change {
         .collect();
     lines.extend(body_lines(delta, &units, &blocks));
     let labelled = !blocks.is_empty() || units.iter().any(|&unit| delta.units[unit].moved);
-    Change::new(
-        summary(groups.iter().map(|group| name(delta, group)).collect()),
-        lines,
-        labelled,
-    )
+    Change::new(summary(delta, groups), lines, labelled)
 }
 
 /// The attributes that one side has and the other lacks.
@@ -261,29 +257,28 @@ fn version_lines(delta: &Delta, names: &Names, unit: usize) -> Vec<DiffLine> {
     delta.nodes(unit).map(line).collect()
 }
 
-/// One or two edits in full; of more, the kinds that weigh most.
-fn summary(mut names: Vec<Name>) -> String {
+/// One phrase for each kind of edit, those that weigh most first.
+fn summary(delta: &Delta, groups: &[&Group]) -> String {
     const MOST_KINDS: usize = 4;
-    names.sort_by_key(|name| Reverse(name.weight));
-    if names.len() <= 2
-        && names.first().map(|name| &name.kind) != names.get(1).map(|name| &name.kind)
-    {
-        return names
-            .into_iter()
-            .map(|name| name.sentence)
-            .collect::<Vec<_>>()
-            .join("; ");
-    }
-    let mut kinds = by_frequency(names.iter().map(|name| &name.kind));
-    kinds.sort_by_key(|(kind, _)| names.iter().position(|name| name.kind == **kind));
-    let counted = |(kind, count): &(&String, usize)| {
-        if *count == 1 {
-            (*kind).clone()
-        } else {
-            format!("{kind} ({count} times)")
+    let mut named: Vec<(Name, &Group)> = groups
+        .iter()
+        .map(|&group| (name(delta, group), group))
+        .collect();
+    named.sort_by(|(a, _), (b, _)| b.weight.cmp(&a.weight).then(a.kind.cmp(&b.kind)));
+    let kinds: Vec<_> = named.chunk_by(|(a, _), (b, _)| a.kind == b.kind).collect();
+    let phrase = |edits: &&[(Name, &Group)]| {
+        let first = &edits[0].0;
+        let together = name(delta, &Group::union(edits.iter().map(|(_, group)| *group)));
+        match edits.len() {
+            1 if kinds.len() <= 2 => first.sentence.clone(),
+            1 => first.kind.clone(),
+            _ if kinds.len() <= 2 && first.adds_up && together.kind == first.kind => {
+                together.sentence
+            }
+            count => format!("{} ({count} times)", first.kind),
         }
     };
-    let mut parts: Vec<String> = kinds.iter().take(MOST_KINDS).map(counted).collect();
+    let mut parts: Vec<String> = kinds.iter().take(MOST_KINDS).map(phrase).collect();
     parts.extend((kinds.len() > MOST_KINDS).then(|| "and more".to_owned()));
     parts.join("; ")
 }

@@ -28,18 +28,33 @@ pub struct Flaw {
 /// whole function: it moves nothing, and all that it uses is in reach in the function before.
 pub fn surely_stands(delta: &Delta, group: &Group) -> bool {
     let in_reach = |input: &Value, block: Option<usize>| {
-        let Some(node) = input.node() else { return true };
+        let Some(node) = input.node() else {
+            return true;
+        };
         let unit = delta.unit_of(Side::After, node);
-        let is_there = if delta.units[unit].versions.before.is_some() { !delta.units[unit].moved } else { group.units.contains(&unit) };
+        let is_there = if delta.units[unit].versions.before.is_some() {
+            !delta.units[unit].moved
+        } else {
+            group.units.contains(&unit)
+        };
         let home = delta.matching.blocks.backward[delta.after.nodes[node].block];
         let user = block.and_then(|block| delta.matching.blocks.backward[block]);
-        is_there && home.zip(user).is_some_and(|(home, user)| delta.before.control.dominates(home, user))
+        is_there
+            && home
+                .zip(user)
+                .is_some_and(|(home, user)| delta.before.control.dominates(home, user))
     };
     let stands = |&unit: &usize| match delta.node(Side::After, unit) {
         None => true,
         Some(_) if delta.units[unit].moved => false,
-        Some(node) if node.instruction.is_phi() => node.inputs.chunks_exact(2).all(|pair| in_reach(&pair[0], pair[1].block())),
-        Some(node) => node.inputs.iter().all(|input| in_reach(input, Some(node.block))),
+        Some(node) if node.instruction.is_phi() => node
+            .inputs
+            .chunks_exact(2)
+            .all(|pair| in_reach(&pair[0], pair[1].block())),
+        Some(node) => node
+            .inputs
+            .iter()
+            .all(|input| in_reach(input, Some(node.block))),
     };
     !group.reshapes(delta) || (group.blocks.is_empty() && group.units.iter().all(stands))
 }

@@ -174,28 +174,23 @@ fn merge_inseparable(groups: Vec<Group>) -> Vec<Group> {
         .map(|edit| closure(&groups, &[edit]))
         .collect();
     let mut merged_index: Vec<usize> = Vec::new();
-    let mut merged: Vec<Group> = Vec::new();
+    let mut members: Vec<Vec<&Group>> = Vec::new();
     for (edit, needed) in closures.iter().enumerate() {
         let earlier = needed
             .range(..edit)
             .find(|&&other| closures[other].contains(&edit));
-        merged_index.push(earlier.map_or(merged.len(), |&other| merged_index[other]));
-        merged.extend(earlier.is_none().then(Group::default));
+        let index = earlier.map_or(members.len(), |&other| merged_index[other]);
+        members.resize_with(members.len().max(index + 1), Vec::new);
+        members[index].push(&groups[edit]);
+        merged_index.push(index);
     }
-    for (group, &index) in groups.into_iter().zip(&merged_index) {
-        let into = &mut merged[index];
-        into.units.extend(group.units);
-        into.blocks.extend(group.blocks);
-        into.header |= group.header;
-        into.needs.extend(
-            group
-                .needs
-                .iter()
-                .map(|&need| merged_index[need])
-                .filter(|&need| need != index),
-        );
-        into.needs.sort_unstable();
-        into.needs.dedup();
-    }
-    merged
+    let merge = |(index, members): (usize, Vec<&Group>)| {
+        let group = Group::union(members);
+        let needs: BTreeSet<usize> = group.needs.iter().map(|&need| merged_index[need]).collect();
+        Group {
+            needs: needs.into_iter().filter(|&need| need != index).collect(),
+            ..group
+        }
+    };
+    members.into_iter().enumerate().map(merge).collect()
 }

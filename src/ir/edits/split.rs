@@ -20,6 +20,17 @@ pub struct Group {
 }
 
 impl Group {
+    pub fn union<'a>(groups: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut all = Self::default();
+        for group in groups {
+            all.units.extend(&group.units);
+            all.blocks.extend(&group.blocks);
+            all.header |= group.header;
+            all.needs.extend(&group.needs);
+        }
+        all
+    }
+
     /// Whether it changes more than flags, attributes and metadata.
     pub fn reshapes(&self, delta: &Delta) -> bool {
         let mut units = self.units.iter().map(|&unit| delta.units[unit]);

@@ -9,10 +9,7 @@ use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
 use super::Module;
-
-fn lacks(tools: &[&str]) -> bool {
-    tools.iter().any(|tool| which::which(tool).is_err())
-}
+use crate::lacks;
 
 /// Runs a command line in the checkout's root.
 fn attempt(line: &str, input: &str) -> Output {

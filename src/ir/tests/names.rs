@@ -55,8 +55,8 @@ fn well_known_edits_are_named() {
             "exit value was rewritten",
         ),
         (
-            "void f(long *a, long n) { for (long i = 0; i < n; i++) { if (i < 0) __builtin_abort(); a[i] = 0; } }",
-            SSA,
+            "void f(long *a) { for (long i = 0; i < 50; i++) { if (i * 2 > 200) __builtin_abort(); a[i] = 0; } }",
+            "sroa,simplifycfg",
             indvars,
             "exit was eliminated",
         ),

@@ -173,7 +173,7 @@ fn the_newest_ir_loads_in_every_older_tool() {
             if opt.starts_with("opt-14") && text.contains("callbr") {
                 continue;
             }
-            let output = attempt(&format!("{opt} -passes=verify -disable-output"), &text);
+            let output = attempt(&format!("{opt} -passes=loop-unroll -disable-output"), &text);
             assert!(
                 output.status.success(),
                 "{}",

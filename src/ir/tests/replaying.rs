@@ -170,8 +170,6 @@ fn replay_pipeline(opt: &str, start: &Module, symbol: &str) -> usize {
         if let Some(text) = replay.apply(&some).filter(|_| !some.is_empty()) {
             assert_verifies(opt, &text);
             verified += 1;
-        } else if !some.is_empty() {
-            println!("UNMADE {pass} {symbol}");
         }
     }
     verified

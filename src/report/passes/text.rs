@@ -216,7 +216,7 @@ fn highlights(pipeline: &Pipeline) -> String {
 
 fn baseline(stage: Stage) -> &'static str {
     if stage == Stage::Backend {
-        "with none of its optional passes"
+        "without the optional passes below"
     } else {
         "with none of its passes"
     }
@@ -224,7 +224,10 @@ fn baseline(stage: Stage) -> &'static str {
 
 fn stage_heading(pipeline: &Pipeline, stage: Stage) -> String {
     let (title, meaning) = match stage {
-        Stage::Backend => ("Back end", "cycles if no later optional pass ran"),
+        Stage::Backend => (
+            "Back end",
+            "cycles without the optional passes listed later",
+        ),
         _ => (
             "Middle end",
             "cycles if the back end took over after each pass",

@@ -94,19 +94,19 @@ pub(super) fn blocks_changed(facts: &Facts) -> Option<Name> {
     let (gone, new) = (count(Side::Before), count(Side::After));
     let [before, after] = facts.decisions();
     Some(match () {
-        () if before > after => Name::new(
+        () if before > after => Name::counting(
             "branch removed",
             format!("{} removed", counted(before - after, "condition")),
         ),
-        () if before < after => Name::new(
+        () if before < after => Name::counting(
             "branch added",
             format!("{} added", counted(after - before, "condition")),
         ),
-        () if gone > new => Name::new(
+        () if gone > new => Name::counting(
             "blocks merged",
             format!("{} merged or removed", counted(gone - new, "block")),
         ),
-        () if gone < new => Name::new(
+        () if gone < new => Name::counting(
             "blocks added",
             format!("{} added", counted(new - gone, "block")),
         ),

@@ -18,6 +18,8 @@ pub struct Name {
     pub sentence: String,
     /// Edits of more weight are mentioned first.
     pub weight: usize,
+    /// Whether the sentence counts what it names, and so also serves for several such edits.
+    pub adds_up: bool,
 }
 
 impl Name {
@@ -26,6 +28,14 @@ impl Name {
             kind: kind.to_owned(),
             sentence: sentence.into(),
             weight: 0,
+            adds_up: false,
+        }
+    }
+
+    fn counting(kind: &str, sentence: impl Into<String>) -> Self {
+        Self {
+            adds_up: true,
+            ..Self::new(kind, sentence)
         }
     }
 

@@ -33,7 +33,7 @@ pub(super) fn slots_promoted(facts: &Facts) -> Option<Name> {
     ];
     (slots > 0).then_some(())?;
     Some(match facts.count(Side::After, "alloca") {
-        0 => Name::new(
+        0 => Name::counting(
             "allocas removed",
             format!(
                 "{} removed, with {} and {}",
@@ -42,7 +42,7 @@ pub(super) fn slots_promoted(facts: &Facts) -> Option<Name> {
                 counted(accesses[1], "store")
             ),
         ),
-        parts => Name::new(
+        parts => Name::counting(
             "allocas split",
             format!(
                 "{} became {}",
@@ -205,7 +205,7 @@ pub(super) fn moved(facts: &Facts) -> Option<Name> {
         () => "sunk to a later block",
     };
     let what = operations(facts.moved.iter().map(|(was, _)| *was));
-    Some(Name::new(
+    Some(Name::counting(
         &format!("instructions {how}"),
         format!("{what} {how}"),
     ))
@@ -223,20 +223,22 @@ pub(super) fn only_removed(facts: &Facts) -> Option<Name> {
     let replacements = facts.replacements();
     match () {
         () if facts.count(Side::Before, "store") > 0 => {
-            Some(Name::new("store removed", format!("{what} removed")))
+            Some(Name::counting("store removed", format!("{what} removed")))
         }
-        () if facts.rewritten.is_empty() => Some(Name::new(
+        () if facts.rewritten.is_empty() => Some(Name::counting(
             "dead code removed",
             format!("unused {what} removed"),
         )),
-        () if facts.count(Side::Before, "load") > 0 => Some(Name::new(
+        () if facts.count(Side::Before, "load") > 0 => Some(Name::counting(
             "load removed",
             format!("{what} removed: the value was known"),
         )),
-        () if !replacements.is_empty() && replacements.iter().all(is_repeat) => Some(Name::new(
-            "repeated computation removed",
-            format!("repeated {what} removed"),
-        )),
+        () if !replacements.is_empty() && replacements.iter().all(is_repeat) => {
+            Some(Name::counting(
+                "repeated computation removed",
+                format!("repeated {what} removed"),
+            ))
+        }
         () => None,
     }
 }
@@ -244,7 +246,7 @@ pub(super) fn only_removed(facts: &Facts) -> Option<Name> {
 /// Such as "nsw dropped from add", for the flags and attributes that differ in these pairs.
 pub(in crate::ir::edits) fn qualifier_changes(pairs: &[(&Node, &Node)]) -> Option<String> {
     const MOST: usize = 3;
-    let mut parts: Vec<String> = Vec::new();
+    let mut changes = Vec::new();
     for (was, is) in pairs {
         for (from, to, how) in [(was, is, "dropped from"), (is, was, "added to")] {
             let own: Vec<&String> = from
@@ -252,12 +254,23 @@ pub(in crate::ir::edits) fn qualifier_changes(pairs: &[(&Node, &Node)]) -> Optio
                 .iter()
                 .filter(|word| !to.qualifiers.contains(word))
                 .collect();
-            let part = format!("{} {how} {}", listed(&own), operation(was));
-            if !own.is_empty() && !parts.contains(&part) && parts.len() < MOST {
-                parts.push(part);
-            }
+            changes.extend(
+                (!own.is_empty()).then(|| (format!("{} {how}", listed(&own)), operation(was))),
+            );
         }
     }
+    let phrase = |(what, _): (&String, usize)| {
+        let places = changes
+            .iter()
+            .filter(|(change, _)| change == what)
+            .map(|(_, place)| *place);
+        format!("{what} {}", super::tally(places))
+    };
+    let parts: Vec<String> = by_frequency(changes.iter().map(|(what, _)| what))
+        .into_iter()
+        .take(MOST)
+        .map(phrase)
+        .collect();
     (!parts.is_empty()).then(|| parts.join(", "))
 }
 
@@ -276,7 +289,7 @@ pub(super) fn requalified(facts: &Facts) -> Option<Name> {
         }
         std::cmp::Ordering::Equal => "flags or alignment changed",
     };
-    Some(Name::new(kind, qualifier_changes(&facts.requalified)?))
+    Some(Name::counting(kind, qualifier_changes(&facts.requalified)?))
 }
 
 pub(super) fn attributes_changed(facts: &Facts) -> Option<Name> {
