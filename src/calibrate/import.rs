@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::llvm_mca::{LlvmMca, Resources, Row, Sizes};
+use super::quoted;
 use super::target::{Sample, Target};
 use crate::isa::{Idiom, Instruction};
 use crate::model::{FORMAT, Model, PipeNames, PipeSet, Timing, Uop, Uops};
@@ -38,10 +39,6 @@ pub fn import(cpu: &str, llvm_mca: Option<&str>, runner: &Runner) -> Result<Stri
     .join("\n");
     Model::from_text(cpu, &text)?;
     Ok(text)
-}
-
-fn quoted(text: &str) -> String {
-    toml::Value::from(text).to_string()
 }
 
 fn heading(cpu: &str, version: &str, target: &Target, naming: &Naming) -> String {

@@ -1,10 +1,17 @@
 //! Writes models: the import from llvm-mca's tables, and measurement on the host.
 
+mod arena;
+mod host;
 mod import;
 mod llvm_mca;
+mod measure;
+mod stopwatch;
 mod target;
 
+pub use host::{Job, time_on_host};
 pub use import::import;
+pub use measure::measure;
+pub use stopwatch::Stopwatch;
 
 use std::collections::BTreeSet;
 
@@ -32,4 +39,18 @@ pub fn coverage(model: &Model) -> Coverage {
         missing: known.difference(&listed).cloned().collect(),
         unknown: listed.difference(&known).cloned().collect(),
     }
+}
+
+/// Text as a TOML string.
+fn quoted(text: &str) -> String {
+    toml::Value::from(text).to_string()
+}
+
+/// What this machine's CPU calls itself.
+fn host_name() -> String {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(brand) = raw_cpuid::CpuId::new().get_processor_brand_string() {
+        return brand.as_str().trim().to_string();
+    }
+    "a CPU without a name".to_string()
 }

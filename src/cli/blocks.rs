@@ -7,10 +7,13 @@ use rayon::prelude::*;
 
 use super::options::ModelArgs;
 use super::output;
+use crate::calibrate::{Job, time_on_host};
 use crate::input::blocks::{BlockRow, BlockRows};
 use crate::isa::Arch;
+use crate::jobs::Options;
 use crate::model::Model;
 use crate::report::blocks::{Outcome, Rows};
+use crate::toolchain::Runner;
 use crate::{Error, Result, input, timing};
 
 /// Rows that are timed together, on all cores, before they are written.
@@ -35,28 +38,43 @@ pub struct Args {
 
     #[command(flatten)]
     model: ModelArgs,
+
+    /// Also run each row on this x86-64 machine, in a child process, and add the column measured
+    #[arg(long)]
+    measure: bool,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let chosen = args.model.options().chosen_model()?;
-    let model = chosen.map_or_else(|| Model::default_for(Arch::X86_64), Ok)?;
+    let options = Options {
+        no_cache: true,
+        ..args.model.options()
+    };
+    let model = options
+        .chosen_model()?
+        .map_or_else(|| Model::default_for(Arch::X86_64), Ok)?;
+    if args.measure && model.arch != Arch::X86_64 {
+        return Err(Error::input(format!(
+            "--measure runs x86-64 code, and {} is not x86-64",
+            model.name
+        )));
+    }
     let (text, name) = (
         input::read_text(&args.file)?,
         input::display_name(&args.file),
     );
     let mut rows = BlockRows::new(&text, &name)?;
-    let mut out = Rows::start(output::stdout(), &rows.headings, false)?;
+    let mut out = Rows::start(output::stdout(), &rows.headings, args.measure)?;
     let mut tally = Tally::default();
     loop {
         let batch: Vec<BlockRow> = rows.by_ref().take(BATCH).collect::<Result<_>>()?;
         if batch.is_empty() {
             break;
         }
-        for (row, prediction) in batch.iter().zip(predict(&batch, &model)) {
-            let outcome = Outcome {
-                prediction,
-                measured: None,
-            };
+        let mut outcomes = predict(&batch, &model);
+        if args.measure {
+            measure(&batch, &mut outcomes, &options.runner())?;
+        }
+        for (row, outcome) in batch.iter().zip(outcomes) {
             tally.add(&name, row, &outcome);
             out.write(&row.cells, &outcome)?;
         }
@@ -65,13 +83,39 @@ pub fn run(args: Args) -> Result<ExitCode> {
     tally.conclude(&name)
 }
 
-fn predict(batch: &[BlockRow], model: &Model) -> Vec<Result<timing::Prediction>> {
-    let predict = |row: &BlockRow| Ok(timing::predict_block(model, &row.decode(model.arch)?));
+fn predict(batch: &[BlockRow], model: &Model) -> Vec<Outcome> {
+    let predict = |row: &BlockRow| Outcome {
+        prediction: row
+            .decode(model.arch)
+            .map(|code| timing::predict_block(model, &code)),
+        measured: None,
+    };
     match batch {
         // Starting the threads would take longer.
         [row] => vec![predict(row)],
         _ => batch.par_iter().map(predict).collect(),
     }
+}
+
+fn measure(batch: &[BlockRow], outcomes: &mut [Outcome], runner: &Runner) -> Result<()> {
+    let (mut jobs, mut waiting) = (Vec::new(), Vec::new());
+    for (row, outcome) in batch
+        .iter()
+        .zip(outcomes)
+        .filter(|(_, it)| it.prediction.is_ok())
+    {
+        match row.bytes().and_then(|bytes| Job::for_block(&bytes)) {
+            Ok(job) => {
+                jobs.push(job);
+                waiting.push(outcome);
+            }
+            Err(refusal) => outcome.measured = Some(Err(refusal)),
+        }
+    }
+    for (outcome, cycles) in waiting.into_iter().zip(time_on_host(&jobs, runner)?) {
+        outcome.measured = Some(cycles);
+    }
+    Ok(())
 }
 
 #[derive(Default)]

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use super::options::ModelArgs;
 use super::output;
+use crate::error::Context;
 use crate::jobs::Options;
 use crate::model::{self, Model};
 use crate::{Error, Result, calibrate, report};
@@ -16,6 +17,13 @@ Examples:
   cyclesect model import --cpu znver5 -o znver5.toml
   cyclesect model measure --model znver5.toml -o measured.toml
   cyclesect model check measured.toml";
+
+const MEASURE_DETAILS: &str = "\
+This runs code, in a child process with a time limit. It needs no performance counters. Without --cpu or
+--model the corrections are to the shipped model of this machine's CPU.
+
+Example:
+  cyclesect model measure -o measured.toml";
 
 /// List, show, import, measure and check scheduling models
 #[derive(Debug, clap::Args)]
@@ -59,6 +67,21 @@ enum Action {
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
+    /// Time instructions on this x86-64 machine, and write where they differ from a model
+    #[command(after_help = MEASURE_DETAILS)]
+    Measure {
+        #[command(flatten)]
+        model: ModelArgs,
+        /// Mnemonics, or forms with * for any text [default: all that work on registers]
+        #[arg(value_name = "FORM")]
+        forms: Vec<String>,
+        /// Write the corrections here instead of to standard output
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// The child process of `model measure` and `blocks --measure`
+    #[command(hide = true)]
+    Stopwatch,
     /// Read every line of a model, and report its mistakes and gaps
     #[command(after_help = "Example:\n  cyclesect model check measured.toml")]
     Check {
@@ -89,6 +112,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
                 output.as_deref(),
             )
         }
+        Action::Measure {
+            model,
+            forms,
+            output,
+        } => measure(model, &forms, output.as_deref()),
+        Action::Stopwatch => stopwatch(),
         Action::Check { file, model } => check(
             &ModelArgs {
                 model: file.or(model.model),
@@ -125,6 +154,60 @@ fn show(options: &Options, patterns: &[String], json: bool) -> Result<()> {
     } else {
         output::print(&shown.text())
     }
+}
+
+fn measure(args: ModelArgs, patterns: &[String], path: Option<&Path>) -> Result<()> {
+    let (cpu, parent) = match (&args.model, &args.cpu) {
+        (Some(file), _) => (None, as_parent(file, path)?),
+        (None, Some(cpu)) if cpu != "native" => (Some(cpu.clone()), cpu.to_ascii_lowercase()),
+        (None, _) => (None, model::host_cpu()?.to_string()),
+    };
+    let options = Options {
+        no_cache: true,
+        cpu,
+        ..args.options()
+    };
+    let model = options
+        .chosen_model()?
+        .map_or_else(|| Model::named(&parent), Ok)?;
+    let measured = calibrate::measure(&model, &parent, patterns, &options.runner())?;
+    deliver(&measured.layer, path)?;
+    output::inform(&format!(
+        "timed {} forms, of which {} differ from {}; {} more could not be timed here",
+        measured.timed, measured.corrected, model.name, measured.untimed
+    ));
+    Ok(())
+}
+
+/// How the layer written to `child` is to name the model in `file`.
+fn as_parent(file: &Path, child: Option<&Path>) -> Result<String> {
+    let absolute = |path: &Path| std::path::absolute(path).context(path.display());
+    let (file, child) = (absolute(file)?, child.map(absolute).transpose()?);
+    if child.as_ref() == Some(&file) {
+        return Err(Error::input(
+            "the corrections would replace the model; write them to another file",
+        ));
+    }
+    let beside = child
+        .as_deref()
+        .and_then(|child| file.strip_prefix(child.parent()?).ok());
+    Ok(Path::new(".")
+        .join(beside.unwrap_or(&file))
+        .display()
+        .to_string())
+}
+
+/// Answers each job as soon as it is done, since the next may end the process.
+fn stopwatch() -> Result<()> {
+    let jobs: Vec<calibrate::Job> =
+        serde_json::from_reader(std::io::stdin().lock()).context("cannot read the jobs")?;
+    let mut stopwatch = calibrate::Stopwatch::new()?;
+    jobs.iter().try_for_each(|job| {
+        let answer = stopwatch
+            .time(job)?
+            .map_or("busy".to_string(), |cycles| cycles.to_string());
+        output::print(&format!("{answer}\n"))
+    })
 }
 
 fn check(options: &Options) -> Result<()> {

@@ -59,6 +59,12 @@ pub fn write_file(path: &Path, contents: &str) -> Result<()> {
     std::fs::write(path, contents).context(format_args!("cannot write {}", path.display()))
 }
 
+/// Says how a job went, where its result is elsewhere.
+pub fn inform(message: &str) {
+    progress::clear();
+    tell(&style::strong("done:"), message);
+}
+
 pub fn warn(message: &str) {
     progress::suspend(|| tell(&style::notice("warning:"), message));
 }

@@ -40,12 +40,14 @@ pub struct Access {
 pub enum Idiom {
     /// Sets a register to zero, whatever it held.
     Zero,
-    /// Copies one whole integer register to another.
+    /// Copies one whole integer register, other than the stack pointer, to another.
     Move,
     /// Copies the low byte of one integer register to another.
     ByteMove,
     /// Copies one whole vector register to another.
     VectorMove,
+    /// Subtracts a register and the carry from that register.
+    Borrow,
     Nop,
 }
 
@@ -78,9 +80,12 @@ pub struct Traits {
     pub stack_step: Option<(Reg, i8)>,
     /// Its result, where that is a sum of registers and a constant, as an address is.
     pub sum: Option<Access>,
+    /// A source that only its last step needs: the register that a scalar is merged into, or the
+    /// index of a sum of three parts.
+    pub late_source: Option<Reg>,
     /// The upper half of a product, which comes after the other results.
     pub high_half: Option<Reg>,
-    /// Whether it has two operands and both reads and writes the first.
+    /// Whether it has two operands, and reads the register that is its first.
     pub destructive: bool,
     /// Whether it has both an immediate and an address relative to itself.
     pub immediate_and_relative: bool,

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use wildmatch::WildMatch;
 
-use super::pipes::{PipeNames, Uops};
+use super::pipes::{PipeNames, PipeSet, Uops};
 use super::settings::{self, figure};
 use crate::error::Context;
 use crate::{Error, Result};
@@ -19,6 +19,10 @@ const MAX_ALTERNATIVES: usize = 1000;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Timing {
     pub latency: u16,
+    /// The latency from its late source, where that is shorter.
+    pub late_source_latency: Option<u16>,
+    /// Whether it does not wait for its late source at all.
+    pub ignores_late_source: bool,
     /// Cycles after issue at which an in-order core needs the operands.
     pub late_read: u16,
     /// Dispatch slots.
@@ -53,6 +57,7 @@ struct Correction {
     written: settings::Correction,
     patterns: Vec<Pattern>,
     pipes: Option<Uops>,
+    closed_pipes: PipeSet,
 }
 
 #[derive(Debug)]
@@ -89,13 +94,21 @@ impl Correction {
         for form in &written.forms {
             patterns.extend(expand_braces(form)?.into_iter().map(Pattern::new));
         }
-        let pipes = written.pipes.as_deref().map(|pipes| names.uops(pipes));
-        let pipes =
-            (pipes.transpose()).context(format_args!("the correction of {:?}", written.forms))?;
+        let place = format_args!("the correction of {:?}", written.forms);
+        let pipes = written
+            .pipes
+            .as_deref()
+            .map(|pipes| names.uops(pipes))
+            .transpose()
+            .context(place)?;
+        let closed_pipes = names
+            .set(written.closed_pipes.as_deref().unwrap_or_default())
+            .context(place)?;
         Ok(Self {
             written,
             patterns,
             pipes,
+            closed_pipes,
         })
     }
 
@@ -110,12 +123,20 @@ impl Correction {
     fn apply(&self, timing: &mut Timing) {
         let written = &self.written;
         timing.latency = written.latency.unwrap_or(timing.latency);
+        timing.late_source_latency = written.late_source_latency.or(timing.late_source_latency);
+        timing.ignores_late_source = written
+            .ignores_late_source
+            .unwrap_or(timing.ignores_late_source);
         timing.uops = written.uops.unwrap_or(timing.uops);
         timing.false_dependence = written.false_dependence.unwrap_or(timing.false_dependence);
         timing.separate_load = written.separate_load.unwrap_or(timing.separate_load);
         if let Some(pipes) = &self.pipes {
             timing.pipes.clone_from(pipes);
         }
+        timing
+            .pipes
+            .iter_mut()
+            .for_each(|uop| uop.avoid(self.closed_pipes));
     }
 }
 

@@ -11,6 +11,7 @@ use crate::error::{Context, did_you_mean};
 use crate::{Error, Result};
 
 const MAX_LAYERS: usize = 32;
+const ADDED_UP: [&str; 2] = ["pipes", "corrections"];
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// The text of one layer.
@@ -47,10 +48,12 @@ impl Source {
         }
     }
 
-    /// A name that ends in `.toml` is a file; any other is a shipped layer.
+    /// A name that starts as a path does or ends in `.toml` is a file; any other is a shipped layer.
     fn parent(&self, name: &str) -> Result<Self> {
         match &self.folder {
-            Some(folder) if name.ends_with(".toml") => Self::read(&folder.join(name)),
+            Some(folder) if name.ends_with(".toml") || name.starts_with(['.', '/']) => {
+                Self::read(&folder.join(name))
+            }
             _ => shipped::layer(name).ok_or_else(|| {
                 Error::input(format!(
                     "the model {} inherits from `{name}`, which is neither a shipped model nor a \
@@ -106,12 +109,14 @@ fn check_format(format: Option<Value>) -> Result<()> {
     }
 }
 
-/// Tables merge and corrections add up; any other value replaces the one below.
+/// Tables merge and some lists add up; any other value replaces the one below.
 fn overlay(below: &mut Table, above: Table) {
     for (key, value) in above {
         match (below.get_mut(&key), value) {
             (Some(Value::Table(old)), Value::Table(new)) => overlay(old, new),
-            (Some(Value::Array(old)), Value::Array(new)) if key == "corrections" => old.extend(new),
+            (Some(Value::Array(old)), Value::Array(new)) if ADDED_UP.contains(&key.as_str()) => {
+                old.extend(new)
+            }
             (_, value) => drop(below.insert(key, value)),
         }
     }

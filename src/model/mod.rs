@@ -51,14 +51,17 @@ pub struct Model {
 pub struct Scheduler {
     pub pipes: PipeSet,
     pub size: u16,
+    pub pipe_choice: PipeChoice,
 }
 
 #[derive(Debug)]
 pub struct Memory {
-    /// Cycles from a store's data to a load that overlaps it without lying inside it.
-    pub failed_forwarding: u16,
-    /// Stores written to the cache in a cycle, if they lie in one line.
-    pub stores_per_line: Option<u8>,
+    /// The least time between two loads whose forwarding fails.
+    pub failed_forwarding_gap: u16,
+    /// Stores reach the cache as aligned blocks of this many bytes, one in a cycle.
+    pub store_block: Option<u16>,
+    /// Whether stores that follow one another into one block are written together.
+    pub merges_stores: bool,
     /// What an integer load saves when its address is a loaded pointer plus a small offset.
     pub pointer_chase_bonus: u8,
     /// What a load across two cache lines takes longer.
@@ -78,6 +81,8 @@ pub struct AccessTiming {
     pub store: Uops,
     /// Cycles from a store's data to the result of a load of it.
     pub forwarding: u16,
+    /// The same for a load that overlaps the store without lying inside it.
+    pub failed_forwarding: u16,
 }
 
 /// The names of the kinds of access, in the order of [`access_kind`].
@@ -171,7 +176,12 @@ impl Model {
         let schedulers = (settings.schedulers.iter())
             .map(|scheduler| {
                 let (pipes, size) = (names.set(&scheduler.pipes)?, scheduler.size);
-                Ok(Scheduler { pipes, size })
+                let pipe_choice = scheduler.pipe_choice.unwrap_or(settings.core.pipe_choice);
+                Ok(Scheduler {
+                    pipes,
+                    size,
+                    pipe_choice,
+                })
             })
             .collect::<Result<_>>()?;
         let fused_pipes = names.set(&settings.rename.fused_pipes)?;
@@ -256,13 +266,15 @@ fn memory(settings: &settings::Memory, names: &PipeNames) -> Result<Memory> {
             load: names.uops(&access.load)?,
             store_address: names.uops(&access.store_address)?,
             store: names.uops(&access.store)?,
+            failed_forwarding: access.failed_forwarding,
             forwarding: access.forwarding.unwrap_or(access.load_latency),
         })
     };
     let vector256 = settings.vector256.as_ref().unwrap_or(&settings.vector);
     Ok(Memory {
-        failed_forwarding: settings.failed_forwarding,
-        stores_per_line: settings.stores_per_line,
+        failed_forwarding_gap: settings.failed_forwarding_gap,
+        store_block: settings.store_block,
+        merges_stores: settings.merges_stores,
         pointer_chase_bonus: settings.pointer_chase_bonus,
         split_load_latency: settings.split_load_latency,
         unindexed_pipes: names.set(&settings.unindexed_pipes)?,

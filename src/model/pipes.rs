@@ -63,6 +63,15 @@ pub struct Uop {
     pub cycles: u16,
 }
 
+impl Uop {
+    /// Keeps it off `pipes`, unless no others can run it.
+    pub fn avoid(&mut self, pipes: PipeSet) {
+        if !self.pipes.is_within(pipes) {
+            self.pipes = self.pipes.without(pipes);
+        }
+    }
+}
+
 pub type Uops = SmallVec<[Uop; 2]>;
 
 #[derive(Debug)]

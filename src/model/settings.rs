@@ -94,6 +94,7 @@ pub enum PipeChoice {
 pub(super) struct Scheduler {
     pub pipes: String,
     pub size: u16,
+    pub pipe_choice: Option<PipeChoice>,
 }
 
 /// What the core does to instructions before they reach a scheduler.
@@ -107,6 +108,8 @@ pub struct Rename {
     pub eliminates_vector_moves: bool,
     /// Whether pushes, pops, calls and returns move the stack pointer for free.
     pub stack_engine: bool,
+    /// Whether `sbb` of a register from itself waits only for the carry.
+    pub borrow_ignores_register: bool,
     /// Whether an indexed address splits a load from its operation.
     pub splits_indexed: bool,
     pub fusion: FusionRule,
@@ -165,8 +168,10 @@ pub struct Decoders {
 #[serde(deny_unknown_fields)]
 pub(super) struct Memory {
     #[serde(default)]
-    pub failed_forwarding: u16,
-    pub stores_per_line: Option<u8>,
+    pub failed_forwarding_gap: u16,
+    pub store_block: Option<u16>,
+    #[serde(default)]
+    pub merges_stores: bool,
     #[serde(default)]
     pub pointer_chase_bonus: u8,
     #[serde(default)]
@@ -189,6 +194,8 @@ pub(super) struct AccessSettings {
     pub store_address: String,
     pub store: String,
     pub forwarding: Option<u16>,
+    #[serde(default)]
+    pub failed_forwarding: u16,
 }
 
 #[derive(Debug, Deserialize)]
@@ -197,9 +204,12 @@ pub(super) struct Correction {
     pub source: String,
     pub forms: Vec<String>,
     pub latency: Option<u16>,
+    pub late_source_latency: Option<u16>,
     pub uops: Option<u16>,
     pub pipes: Option<String>,
+    pub closed_pipes: Option<String>,
     pub false_dependence: Option<bool>,
+    pub ignores_late_source: Option<bool>,
     pub separate_load: Option<bool>,
 }
 
@@ -219,10 +229,7 @@ impl Settings {
                 "front_end.decoders.predecode_width",
                 decoders.map(|it| it.predecode_width),
             ),
-            (
-                "memory.stores_per_line",
-                memory.stores_per_line.map(u16::from),
-            ),
+            ("memory.store_block", memory.store_block),
         ];
         let sizes = [
             ("core.reorder_buffer", core.reorder_buffer),
@@ -248,13 +255,19 @@ impl Settings {
             within("a scheduler's size", Some(scheduler.size), 1, MAX_ENTRIES)?;
         }
         within(
-            "memory.failed_forwarding",
-            Some(memory.failed_forwarding),
+            "memory.failed_forwarding_gap",
+            Some(memory.failed_forwarding_gap),
             0,
             MAX_CYCLES,
         )?;
         for access in accesses.chain(&memory.vector256).chain(&memory.vector512) {
             within("load_latency", Some(access.load_latency), 1, MAX_CYCLES)?;
+            within(
+                "failed_forwarding",
+                Some(access.failed_forwarding),
+                0,
+                MAX_CYCLES,
+            )?;
             within("forwarding", access.forwarding, 0, MAX_CYCLES)?;
         }
         for correction in &self.corrections {

@@ -69,6 +69,9 @@ fn links(ops: &[Op], forwarded: &[Option<Forwarded>]) -> Vec<Link> {
         op.reads
             .iter()
             .for_each(|&reg| depend(reg, op.latency - op.late_read, 0));
+        op.late_source
+            .iter()
+            .for_each(|&(reg, cycles)| depend(reg, cycles, 0));
         if let Some(load) = &op.load {
             let cycles = load.latency + op.latency;
             load.address

@@ -4,7 +4,7 @@ use super::front_end::Path;
 use super::op::Op;
 use super::pipeline::Pipeline;
 use super::pressure::Demand;
-use super::steady::{Delivery, Loop, execution};
+use super::steady::{Delivery, Loop};
 use super::{Alignment, Bottleneck, InstructionTiming, LoopTiming, Prediction, Stamps};
 use crate::model::PipeSet;
 
@@ -23,7 +23,9 @@ enum Limit {
     Chain,
     Pipes(PipeSet),
     Dispatch,
-    FrontEnd(Path),
+    FrontEnd,
+    FailedForwarding,
+    Stores,
     /// The simulation is slower than any one bound.
     Overlap,
 }
@@ -40,7 +42,8 @@ impl Limit {
             Self::Chain => "latency",
             Self::Pipes(_) => "pipes",
             Self::Dispatch => "dispatch",
-            Self::FrontEnd(_) => "front-end",
+            Self::FrontEnd => "front-end",
+            Self::FailedForwarding | Self::Stores => "memory",
             Self::Overlap => "scheduling",
         }
     }
@@ -49,7 +52,7 @@ impl Limit {
 impl From<Delivery> for Bound {
     fn from(delivery: Delivery) -> Self {
         Self {
-            limit: Limit::FrontEnd(delivery.path),
+            limit: Limit::FrontEnd,
             cycles: delivery.cycles,
         }
     }
@@ -119,6 +122,15 @@ fn bounds(body: &Loop) -> (f64, Vec<Bound>) {
         cycles: dispatch,
     });
     bounds.push(body.delivery(Alignment::Ignored).into());
+    let gap = f64::from(body.model.memory.failed_forwarding_gap);
+    bounds.push(Bound {
+        limit: Limit::FailedForwarding,
+        cycles: gap * body.blocked_loads().count() as f64,
+    });
+    bounds.push(Bound {
+        limit: Limit::Stores,
+        cycles: body.store_cycles(),
+    });
     bounds.retain(|bound| bound.cycles > 0.0 || matches!(bound.limit, Limit::Dispatch));
     sort(&mut bounds);
     let cycles = body.simulated.max(bounds[0].cycles);
@@ -183,7 +195,23 @@ fn describe(body: &Loop, bound: Bound) -> String {
                 body.model.core.dispatch_width
             )
         }
-        Limit::FrontEnd(_) => match body.taken_branches() {
+        Limit::FailedForwarding => {
+            let (names, count) = list(
+                body.blocked_loads()
+                    .map(|it| (it.instruction.mnemonic(), 1.0)),
+            );
+            let verb = if count == 1 { "loads" } else { "load" };
+            format!(
+                "{names} {verb} more than a recent store wrote, and waiting for it to reach the cache takes {cycles}"
+            )
+        }
+        Limit::Stores => {
+            let block = body.model.memory.store_block.unwrap_or_default();
+            format!(
+                "writing the stores to the cache, an aligned {block} bytes at a time, takes {cycles}"
+            )
+        }
+        Limit::FrontEnd => match body.taken_branches() {
             0 => format!("fetching the instructions takes {cycles}"),
             1 => format!("fetch takes {cycles}, as the taken branch ends a cycle's fetch"),
             taken => format!(
@@ -337,7 +365,7 @@ fn timeline(body: &Loop) -> Vec<Stamps> {
     let mut rows: Vec<Stamps> = Vec::with_capacity(iterations * body.ops.len());
     for iteration in 0..iterations {
         for ((op, step), &fused) in body.ops.iter().zip(body.steps).zip(&body.fused) {
-            let stamps = pipeline.run(op, execution(step, iteration));
+            let stamps = pipeline.run(op, step.execution(iteration));
             if let (Some(first), true) = (rows.last_mut(), fused) {
                 *first = stamps;
             }

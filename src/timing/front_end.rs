@@ -102,6 +102,7 @@ impl<'m> FrontEnd<'m> {
     pub fn miss_cache(&mut self) {
         if self.settings.decoders.is_some() {
             self.path = Path::Decoders;
+            self.after_taken = false;
         }
     }
 

@@ -14,12 +14,13 @@ mod reservations;
 mod steady;
 mod stores;
 
+pub use addresses::block_steps;
 pub use op::Op;
 pub use pipeline::Pipeline;
 
 use self::steady::Loop;
 use crate::isa::Instruction;
-use crate::model::Model;
+use crate::model::{Model, PipeSet, Uop};
 
 /// What one execution of an instruction did. An address of `None` overlaps nothing.
 #[derive(Debug, Clone, Copy, Default)]
@@ -55,6 +56,13 @@ pub struct Strided {
     pub stride: i64,
 }
 
+impl Strided {
+    fn at(self, iteration: usize) -> u64 {
+        self.address
+            .wrapping_add_signed(self.stride.wrapping_mul(iteration as i64))
+    }
+}
+
 /// One instruction on the path of a loop's iteration.
 #[derive(Debug, Clone, Copy)]
 pub struct LoopStep<'a> {
@@ -62,6 +70,18 @@ pub struct LoopStep<'a> {
     pub load: Option<Strided>,
     pub store: Option<Strided>,
     pub taken: bool,
+}
+
+impl LoopStep<'_> {
+    /// What the instruction does in one iteration, counted from 0.
+    pub fn execution(&self, iteration: usize) -> Execution {
+        Execution {
+            load: self.load.map(|load| load.at(iteration)),
+            store: self.store.map(|store| store.at(iteration)),
+            taken: self.taken,
+            mispredicted: false,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -126,4 +146,7 @@ pub fn predict_block(model: &Model, block: &[Instruction]) -> Prediction {
     explain::prediction(&Loop::new(model, &block_steps(block)))
 }
 
-pub use addresses::block_steps;
+/// The pipes that limit how often these uops can run, and their cycles each time.
+pub fn busiest_pipes(uops: &[Uop]) -> Option<(PipeSet, f64)> {
+    pressure::Demand::of(uops).tightest(PipeSet::default())
+}

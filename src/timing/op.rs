@@ -31,6 +31,8 @@ pub struct Op {
     pub(super) writes: Regs,
     pub(super) latency: u16,
     pub(super) late_read: u16,
+    /// A source that is not in `reads`, and the shorter latency from it.
+    pub(super) late_source: Option<(Reg, u16)>,
     pub(super) uops: Uops,
     pub(super) load: Option<Load>,
     pub(super) store: Option<Store>,
@@ -45,7 +47,15 @@ pub(super) struct Load {
     /// What it saves if its base is a loaded pointer.
     pub chase_bonus: u8,
     pub forwarding: u16,
+    pub failed_forwarding: u16,
     pub uops: Uops,
+}
+
+impl Load {
+    /// The further uops of a load across two cache lines.
+    pub fn second_line(&self) -> impl Iterator<Item = Uop> {
+        self.uops.iter().map(|&uop| Uop { cycles: 1, ..uop })
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -92,6 +102,7 @@ impl Op {
             writes: Regs::from_slice(&instruction.writes),
             latency: timing.latency,
             late_read: timing.late_read.min(timing.latency),
+            late_source: traits.late_source.zip(timing.late_source_latency),
             uops: Uops::from_slice(&timing.pipes),
             load: instruction.load.map(|access| load(model, &traits, access)),
             store: instruction
@@ -99,6 +110,18 @@ impl Op {
                 .map(|access| store(model, &traits, access)),
             guessed: listed.is_none(),
         };
+        if let Some((late, latency)) = &mut op.late_source {
+            op.reads.retain(|reg| reg != late);
+            *latency = op.latency.min(*latency);
+        }
+        if timing.ignores_late_source {
+            op.reads.retain(|reg| Some(*reg) != traits.late_source);
+            op.late_source = None;
+        }
+        if traits.idiom == Some(Idiom::Borrow) && model.rename.borrow_ignores_register {
+            op.reads
+                .retain(|reg| Some(&*reg) != instruction.writes.first());
+        }
         if timing.false_dependence {
             op.reads.extend(op.writes.first().copied());
         }
@@ -173,6 +196,7 @@ fn is_eliminated(model: &Model, idiom: Idiom) -> bool {
         Idiom::Move => rename.eliminates_moves,
         Idiom::ByteMove => rename.eliminates_byte_moves,
         Idiom::VectorMove => rename.eliminates_vector_moves,
+        Idiom::Borrow => false,
         Idiom::Nop => rename.eliminates_nops,
     }
 }
@@ -214,6 +238,7 @@ fn load(model: &Model, traits: &Traits, access: Access) -> Load {
             0
         },
         forwarding: timing.forwarding,
+        failed_forwarding: timing.failed_forwarding,
         uops: Uops::from_slice(&timing.load),
     }
 }
@@ -221,9 +246,10 @@ fn load(model: &Model, traits: &Traits, access: Access) -> Load {
 fn store(model: &Model, traits: &Traits, access: Access) -> Store {
     let timing = access_timing(model, traits, access);
     let mut address_uops = Uops::from_slice(&timing.store_address);
-    for uop in address_uops.iter_mut().filter(|_| access.index.is_some()) {
-        let able = uop.pipes.without(model.memory.unindexed_pipes);
-        uop.pipes = if able.is_empty() { uop.pipes } else { able };
+    if access.index.is_some() {
+        address_uops
+            .iter_mut()
+            .for_each(|uop| uop.avoid(model.memory.unindexed_pipes));
     }
     Store {
         address: address_registers(access),

@@ -30,6 +30,8 @@ pub struct Pipeline<'m> {
     reorder_buffer: Buffer,
     load_queue: Buffer,
     stores: StoreQueue,
+    /// The earliest result of another load whose forwarding fails.
+    next_failure: u64,
     retired: u64,
     /// Retirement slots that are taken in the cycle `retired`.
     retired_slots: u16,
@@ -98,6 +100,7 @@ impl<'m> Pipeline<'m> {
             reorder_buffer: Buffer::new(model.core.reorder_buffer),
             load_queue: Buffer::new(model.core.load_queue),
             stores: StoreQueue::new(model),
+            next_failure: 0,
             retired: 0,
             retired_slots: 0,
             retire_width: model.core.retire_width.unwrap_or(DEFAULT_ENTRIES),
@@ -239,7 +242,10 @@ impl<'m> Pipeline<'m> {
         // What has no uop passes its operand on without waiting for a scheduler.
         ready = ready.max(dispatched + u64::from(!op.uops.is_empty()));
         let issued = self.operate(op, ready);
-        let result = issued + u64::from(op.latency);
+        let mut result = issued + u64::from(op.latency);
+        if let Some((late, latency)) = op.late_source {
+            result = result.max(self.ready[index(late)] + u64::from(latency));
+        }
         let mut completed = result;
         if let Some(store) = &op.store {
             let (store_ready, store_issued) = self.issue_store(store, result);
@@ -299,7 +305,9 @@ impl<'m> Pipeline<'m> {
             bytes: load.bytes,
         };
         if span.splits_line() {
-            let again = self.book_all(&load.uops, issued);
+            let again = load
+                .second_line()
+                .fold(issued, |last, uop| last.max(self.book_all(&[uop], issued)));
             result =
                 again + u64::from(load.latency) + u64::from(self.model.memory.split_load_latency);
         }
@@ -307,9 +315,13 @@ impl<'m> Pipeline<'m> {
             let failed = !store.span.contains(span);
             let mut latency = load.forwarding.max(store.forwarding);
             if failed {
-                latency = latency.max(self.model.memory.failed_forwarding);
+                latency = latency.max(load.failed_forwarding);
             }
             result = result.max(store.data_ready + u64::from(latency));
+            if failed {
+                result = result.max(self.next_failure);
+                self.next_failure = result + u64::from(self.model.memory.failed_forwarding_gap);
+            }
             let distance = self.executed - store.instruction;
             self.forwarded = Some(Forwarded {
                 distance,

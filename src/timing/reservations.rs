@@ -19,7 +19,8 @@ pub(super) struct Booking {
 
 /// Both tables are rings that start at `now`, and grow when a booking lies beyond them.
 pub(super) struct Reservations {
-    choice: PipeChoice,
+    choice: [PipeChoice; MAX_PIPES],
+
     now: u64,
     /// For each run of [`WORD`] cycles and each pipe, a bit for each cycle that is taken.
     busy: Vec<[u64; MAX_PIPES]>,
@@ -36,16 +37,21 @@ pub(super) struct Reservations {
 impl Reservations {
     pub fn new(model: &Model) -> Self {
         let mut scheduler_of = [NO_SCHEDULER; MAX_PIPES];
+        let mut choice = [model.core.pipe_choice; MAX_PIPES];
         let mut sizes = [u32::MAX; 8];
         for (position, scheduler) in model.schedulers.iter().enumerate() {
             scheduler
                 .pipes
                 .iter()
                 .for_each(|pipe| scheduler_of[pipe] = position as u8);
+            scheduler
+                .pipes
+                .iter()
+                .for_each(|pipe| choice[pipe] = scheduler.pipe_choice);
             sizes[position] = scheduler.size.into();
         }
         Self {
-            choice: model.core.pipe_choice,
+            choice,
             now: 0,
             busy: vec![[0; MAX_PIPES]; FIRST_WORDS],
             leaving: vec![PipeSet::default(); FIRST_WORDS * WORD as usize],
@@ -100,7 +106,7 @@ impl Reservations {
     /// that of a run in one piece with the same end.
     #[inline]
     pub fn book(&mut self, uop: Uop, ready: u64, slot: u16) -> Booking {
-        let pipe = match self.choice {
+        let pipe = match self.choice[uop.pipes.0.trailing_zeros() as usize % MAX_PIPES] {
             _ if uop.pipes.0.is_power_of_two() => uop.pipes.0.trailing_zeros() as usize,
             PipeChoice::FirstFree => self.first_free(uop.pipes, ready),
             PipeChoice::LeastLoaded => self.least_loaded(uop.pipes),

@@ -5,8 +5,8 @@ use super::front_end::{FrontEnd, Path};
 use super::op::Op;
 use super::pipeline::{Forwarded, Pipeline};
 use super::pressure::Demand;
-use super::stores::{LINE, Span};
-use super::{Alignment, Execution, LoopStep, Strided};
+use super::stores::{CacheWriter, LINE, Span};
+use super::{Alignment, LoopStep, Strided};
 use crate::model::{Model, Uop};
 
 /// A loop that finds no period is simulated for this many instructions, and at least
@@ -23,6 +23,8 @@ pub(super) struct Loop<'a> {
     /// Whether each instruction is a branch that is fused with the one before it.
     pub fused: Vec<bool>,
     pub simulated: f64,
+    /// The store on which each instruction's load depends.
+    pub forwarded: Vec<Option<Forwarded>>,
     pub chain: Chain,
     pub demand: Demand,
 }
@@ -52,6 +54,7 @@ impl<'a> Loop<'a> {
             ops,
             fused,
             simulated,
+            forwarded,
             chain,
             demand,
         };
@@ -80,9 +83,10 @@ impl<'a> Loop<'a> {
             let splits = self.steps[position]
                 .load
                 .map_or(0.0, |at| split_share(at, load.bytes));
-            load.uops
-                .iter()
-                .for_each(|uop| demand.add(uop, 1.0 + splits));
+            load.uops.iter().for_each(|uop| demand.add(uop, 1.0));
+            if splits > 0.0 {
+                load.second_line().for_each(|uop| demand.add(&uop, splits));
+            }
         }
         if let Some(store) = &op.store {
             store
@@ -155,6 +159,33 @@ impl<'a> Loop<'a> {
         }
     }
 
+    /// The loads whose forwarding fails.
+    pub fn blocked_loads(&self) -> impl Iterator<Item = &LoopStep<'a>> {
+        let loads = self.steps.iter().zip(&self.forwarded);
+        loads
+            .filter(|(_, source)| source.is_some_and(|it| it.failed))
+            .map(|(step, _)| step)
+    }
+
+    /// The cycles that an iteration's stores take to reach the cache.
+    pub fn store_cycles(&self) -> f64 {
+        const ITERATIONS: usize = 16;
+        let stores = self.steps.iter().zip(&self.ops);
+        let stores: Vec<_> = stores
+            .filter_map(|(step, op)| Some((step.store?, op.store.as_ref()?.bytes)))
+            .collect();
+        let mut writer = CacheWriter::new(self.model);
+        let mut run = |iteration| {
+            let spans = stores.iter().map(|&(at, bytes)| Span {
+                address: at.at(iteration),
+                bytes,
+            });
+            spans.map(|span| writer.cycles(span)).sum::<u64>()
+        };
+        run(0);
+        (1..=ITERATIONS).map(run).sum::<u64>() as f64 / ITERATIONS as f64
+    }
+
     pub fn taken_branches(&self) -> usize {
         self.steps.iter().filter(|step| step.taken).count()
     }
@@ -177,28 +208,10 @@ impl<'a> Loop<'a> {
     }
 }
 
-/// What the instruction of `step` does in one iteration.
-pub(super) fn execution(step: &LoopStep, iteration: usize) -> Execution {
-    let at = |it: Strided| {
-        it.address
-            .wrapping_add_signed(it.stride.wrapping_mul(iteration as i64))
-    };
-    Execution {
-        load: step.load.map(at),
-        store: step.store.map(at),
-        taken: step.taken,
-        mispredicted: false,
-    }
-}
-
 /// The share of iterations in which an access lies across two cache lines.
 fn split_share(access: Strided, bytes: u16) -> f64 {
     let period = LINE >> access.stride.trailing_zeros().min(LINE.ilog2());
-    let addresses = (0..period).map(|turn| {
-        access
-            .address
-            .wrapping_add(turn.wrapping_mul(access.stride as u64))
-    });
+    let addresses = (0..period as usize).map(|iteration| access.at(iteration));
     let splits = addresses
         .filter(|&address| Span { address, bytes }.splits_line())
         .count();
@@ -220,11 +233,12 @@ fn simulate(model: &Model, steps: &[LoopStep], ops: &[Op]) -> (f64, Vec<Option<F
     while seen.len() < stretches && steady_from.is_none() {
         for iteration in seen.len() * stretch..(seen.len() + 1) * stretch {
             for ((op, step), source) in ops.iter().zip(steps).zip(&mut forwarded) {
-                pipeline.run(op, execution(step, iteration));
+                pipeline.run(op, step.execution(iteration));
                 *source = pipeline.forwarded();
             }
         }
         let state = pipeline.fingerprint();
+
         steady_from = seen.iter().position(|(earlier, _)| *earlier == state);
         seen.push((state, pipeline.finished()));
     }

@@ -67,10 +67,8 @@ pub(super) struct StoreQueue {
     oldest: usize,
     /// Spares most loads the search through the entries.
     filter: [Touched; 1 << FILTER_BITS],
-    per_line: Option<u8>,
+    writer: CacheWriter,
     last_written: u64,
-    last_line: u64,
-    written_together: u8,
 }
 
 impl StoreQueue {
@@ -80,10 +78,8 @@ impl StoreQueue {
             entries: vec![Entry::default(); size.into()],
             oldest: 0,
             filter: [Touched::default(); 1 << FILTER_BITS],
-            per_line: model.memory.stores_per_line,
+            writer: CacheWriter::new(model),
             last_written: 0,
-            last_line: 0,
-            written_together: 0,
         }
     }
 
@@ -98,7 +94,10 @@ impl StoreQueue {
 
     /// Adds a store that was dispatched at `now` and retires at `entry.written`.
     pub fn push(&mut self, mut entry: Entry, now: u64) {
-        entry.written = self.write(entry.span, entry.written);
+        entry.written = entry
+            .written
+            .max(self.last_written + self.writer.cycles(entry.span));
+        self.last_written = entry.written;
         if entry.span.bytes > 0 {
             for (hash, bytes) in entry.span.lines() {
                 let touched = &mut self.filter[hash];
@@ -132,28 +131,35 @@ impl StoreQueue {
             .take_while(|entry| entry.written > now)
             .find(|entry| entry.span.bytes > 0 && entry.span.overlaps(load))
     }
+}
 
-    /// The cycle in which a store reaches the cache, which takes one line in a cycle.
-    fn write(&mut self, span: Span, retired: u64) -> u64 {
-        let Some(per_line) = self.per_line else {
-            self.last_written = retired;
-            return retired;
+/// Writes stores to the cache, an aligned block in each cycle.
+pub(super) struct CacheWriter {
+    /// The logarithm of a block's bytes; none if the model sets no limit.
+    block_bits: Option<u32>,
+    merges: bool,
+    last_block: u64,
+}
+
+impl CacheWriter {
+    pub fn new(model: &Model) -> Self {
+        Self {
+            block_bits: model.memory.store_block.map(u16::ilog2),
+            merges: model.memory.merges_stores,
+            last_block: 0,
+        }
+    }
+
+    /// The cycles that the next store takes. One to an unknown address takes none.
+    pub fn cycles(&mut self, span: Span) -> u64 {
+        let (Some(bits), Some(rest)) = (self.block_bits, span.bytes.checked_sub(1)) else {
+            return 0;
         };
-        // A store to an unknown address is taken to lie beside the one before it.
-        let line = if span.bytes > 0 {
-            span.address / LINE
-        } else {
-            self.last_line
-        };
-        let joins = line == self.last_line && self.written_together < per_line;
-        let cycle = retired.max(self.last_written + u64::from(!joins));
-        self.written_together = if cycle == self.last_written {
-            self.written_together + 1
-        } else {
-            1
-        };
-        self.last_written = cycle + u64::from(span.splits_line());
-        self.last_line = line + u64::from(span.splits_line());
-        self.last_written
+        let (first, last) = (
+            span.address >> bits,
+            span.address.saturating_add(rest.into()) >> bits,
+        );
+        let joins = std::mem::replace(&mut self.last_block, last) == first && self.merges;
+        last - first + u64::from(!joins)
     }
 }

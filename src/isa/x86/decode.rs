@@ -115,6 +115,10 @@ fn control(native: &iced_x86::Instruction) -> Control {
 /// The registers read as data, and those written.
 fn data_registers(native: &iced_x86::Instruction, info: &InstructionInfo) -> (Regs, Regs) {
     let (mut reads, mut writes) = (Regs::new(), Regs::new());
+    if native.mnemonic() == Mnemonic::Vzeroupper {
+        // The renamer does it, without tying the registers to one another.
+        return (reads, writes);
+    }
     let mut in_addresses: SmallVec<[Register; 4]> = (info.used_memory().iter())
         .flat_map(|memory| [memory.base(), memory.index()])
         .collect();

@@ -1,6 +1,7 @@
 //! x86-64, through iced-x86.
 
 mod decode;
+pub mod harness;
 pub(super) mod lift;
 mod names;
 pub mod registers;

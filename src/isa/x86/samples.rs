@@ -1,24 +1,29 @@
 //! One instruction of every x86 form, for importing and measuring timings.
 
+use std::collections::HashSet;
+
 use iced_x86::{
     Code, CpuidFeature, DecoderOptions, Encoder, EncodingKind, Instruction, Mnemonic,
     OpCodeOperandKind, OpKind, Register,
 };
 
+use super::registers::CARRY;
+use crate::isa::Control;
+
 /// Register numbers for the operands in turn. None has a fixed role in any instruction.
 const PLAIN_REGISTERS: [u8; 5] = [3, 5, 7, 1, 2];
 /// The base of every memory operand.
-pub const BASE: Register = Register::RSI;
+const BASE: Register = Register::RSI;
 
 /// An opcode, with its register-or-memory operand settled.
 #[derive(Debug, Clone, Copy)]
-pub struct Template {
+struct Template {
     code: Code,
     in_memory: bool,
 }
 
 /// Every opcode that user code can run, the older encodings first.
-pub fn templates() -> impl Iterator<Item = Template> {
+fn templates() -> impl Iterator<Item = Template> {
     let is_usable = |code: &Code| {
         let info = code.op_code();
         let is_foreign = |feature: &CpuidFeature| {
@@ -56,6 +61,28 @@ pub fn samples() -> Vec<(Vec<u8>, Option<Vec<u8>>)> {
     samples
 }
 
+/// The code that times one form on registers.
+#[derive(Debug)]
+pub struct Benchmark {
+    pub form: String,
+    /// The same opcode with a memory operand.
+    pub memory_form: Option<String>,
+    /// One instruction that depends on its own result.
+    pub chain: Option<Vec<u8>>,
+    /// Several that do not depend on one another.
+    pub independent: Option<Vec<u8>>,
+}
+
+/// A benchmark for each form that computes on integer, vector or mask registers.
+pub fn benchmarks() -> Vec<Benchmark> {
+    let mut seen = HashSet::new();
+    let all = templates()
+        .filter(|it| !it.in_memory)
+        .filter_map(Template::benchmark);
+    all.filter(|benchmark| seen.insert(benchmark.form.clone()))
+        .collect()
+}
+
 /// The instruction, and those that have its opcode but another form.
 fn variants(plain: Instruction) -> Vec<Instruction> {
     let mut variants = vec![plain];
@@ -90,7 +117,7 @@ fn encode(instruction: &Instruction) -> Option<Vec<u8>> {
 
 impl Template {
     /// The same opcode with a register in place of its memory operand.
-    pub fn twin(self) -> Option<Self> {
+    fn twin(self) -> Option<Self> {
         self.in_memory.then_some(Self {
             in_memory: false,
             ..self
@@ -98,8 +125,83 @@ impl Template {
     }
 
     /// Its bytes, with these register numbers for its operands in turn.
-    pub fn encode(self, registers: [u8; 5]) -> Option<Vec<u8>> {
+    fn encode(self, registers: [u8; 5]) -> Option<Vec<u8>> {
         encode(&self.instruction(registers)?)
+    }
+
+    fn decode(self, registers: [u8; 5]) -> Option<(Vec<u8>, crate::isa::Instruction)> {
+        let bytes = self.encode(registers)?;
+        let decoded = super::decode(&bytes, 0).ok()?;
+        Some((bytes, decoded))
+    }
+
+    fn benchmark(self) -> Option<Benchmark> {
+        let (_, plain) = self.decode(PLAIN_REGISTERS)?;
+        let native = self.instruction(PLAIN_REGISTERS)?;
+        let is_ordinary = |operand| {
+            let register = native.op_register(operand);
+            register.is_gpr() || register.is_vector_register() || register.is_k()
+        };
+        let mut operands =
+            (0..native.op_count()).filter(|it| native.op_kind(*it) == OpKind::Register);
+        let computes = plain.control == Control::Next
+            && plain.traits.idiom.is_none()
+            && plain.load.or(plain.store).is_none()
+            && !plain.reads.is_empty()
+            && native.op0_kind() == OpKind::Register
+            && native.op_count() > 0
+            && operands.all(is_ordinary);
+        let in_memory = Self {
+            in_memory: true,
+            ..self
+        };
+        computes.then(|| Benchmark {
+            form: plain.form(),
+            memory_form: in_memory.decode(PLAIN_REGISTERS).map(|(_, it)| it.form()),
+            chain: self.chain(),
+            independent: self.independent(),
+        })
+    }
+
+    /// The destination is also every source, or where that makes an idiom, only the last.
+    fn chain(self) -> Option<Vec<u8>> {
+        // A double shift of one register is a rotation, which cores do faster.
+        if matches!(self.code.mnemonic(), Mnemonic::Shld | Mnemonic::Shrd) {
+            return None;
+        }
+        [[3; 5], [3, 5, 3, 3, 3]].into_iter().find_map(|registers| {
+            let (bytes, it) = self.decode(registers)?;
+            let result = it.writes.first().filter(|reg| reg.0 < CARRY.0)?;
+            let is_late = it.traits.late_source == Some(*result);
+            let misses_flags = it
+                .reads
+                .iter()
+                .any(|reg| reg.0 >= CARRY.0 && !it.writes.contains(reg));
+            let is_whole = it.traits.idiom.is_none() && !is_late && !misses_flags;
+            (is_whole && it.reads.contains(result)).then_some(bytes)
+        })
+    }
+
+    fn independent(self) -> Option<Vec<u8>> {
+        const SOURCES: [u8; 4] = [1, 2, 1, 2];
+        let destinations = [0, 3, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14].into_iter();
+        let with = |first| self.decode([first, SOURCES[0], SOURCES[1], SOURCES[2], SOURCES[3]]);
+        let is_mask = self.instruction(PLAIN_REGISTERS)?.op0_register().is_k();
+        let copies: Vec<_> = destinations
+            .filter(|it| !is_mask || *it < 8)
+            .map(with)
+            .collect::<Option<_>>()?;
+        let [(_, first), (_, second), ..] = &copies[..] else {
+            return None;
+        };
+        let depends = second.reads.iter().any(|reg| first.writes.contains(reg));
+        (!depends).then(|| {
+            copies
+                .iter()
+                .flat_map(|(bytes, _)| bytes)
+                .copied()
+                .collect()
+        })
     }
 
     fn instruction(self, registers: [u8; 5]) -> Option<Instruction> {
@@ -134,11 +236,11 @@ impl Template {
             other_operand(kind, operand, self.code)?
         };
         instruction.set_op_kind(operand, op_kind);
-        // Assemblers have shorter forms for 1, and cores have shortcuts for 0.
+        // Assemblers have shorter forms for 1, cores have shortcuts for 0, and 3 is no comparison.
         let value = if kind == OpCodeOperandKind::imm8_const_1 {
             1
         } else {
-            3
+            4
         };
         if instruction.try_immediate(operand).is_ok() {
             instruction.set_immediate_u32(operand, value);

@@ -16,8 +16,11 @@ pub(super) fn of(native: &Instruction, info: &InstructionInfo, bytes: &[u8]) -> 
         vector: (info.used_registers().iter()).any(|used| is_vector(used.register())),
         stack_step: stack_step(native),
         sum: sum(native),
+        late_source: late_source(native),
         high_half: high_half(native),
-        destructive: native.op_count() == 2 && info.op0_access() != OpAccess::Write,
+        destructive: native.op_count() == 2
+            && native.op0_kind() == OpKind::Register
+            && info.op0_access() != OpAccess::Write,
         immediate_and_relative: has_immediate(native) && native.is_ip_rel_memory_operand(),
         wide_immediate: has(OpKind::Immediate64),
         length_changing_prefix: has(OpKind::Immediate16) && prefixes.contains(&0x66),
@@ -52,6 +55,7 @@ fn has_equal_sources(native: &Instruction) -> bool {
     let source = native.op_register(first);
     is_unmasked_on_registers(native)
         && source == native.op_register(first + 1)
+        && !native.op0_register().is_k()
         && !source.is_gpr8()
         && !source.is_gpr16()
 }
@@ -62,8 +66,8 @@ fn is_zero_for_equal_sources(mnemonic: Mnemonic) -> bool {
         || matches!(mnemonic, Vpxor | Vpxord | Vpxorq | Vxorps | Vxorpd)
         || matches!(mnemonic, Psubb | Psubw | Psubd | Psubq)
         || matches!(mnemonic, Vpsubb | Vpsubw | Vpsubd | Vpsubq)
-        || matches!(mnemonic, Pcmpgtb | Pcmpgtw | Pcmpgtd)
-        || matches!(mnemonic, Vpcmpgtb | Vpcmpgtw | Vpcmpgtd)
+        || matches!(mnemonic, Pcmpgtb | Pcmpgtw | Pcmpgtd | Pcmpgtq)
+        || matches!(mnemonic, Vpcmpgtb | Vpcmpgtw | Vpcmpgtd | Vpcmpgtq)
 }
 
 /// Whether cores know that its result does not depend on its registers.
@@ -84,6 +88,9 @@ fn idiom(native: &Instruction) -> Option<Idiom> {
     if is_zero_for_equal_sources(mnemonic) && has_equal_sources(native) {
         return Some(Idiom::Zero);
     }
+    if mnemonic == Sbb && has_equal_sources(native) {
+        return Some(Idiom::Borrow);
+    }
     let (to, from) = (native.op0_register(), native.op1_register());
     if !is_unmasked_on_registers(native) || reg(to) == reg(from) {
         return None;
@@ -91,7 +98,9 @@ fn idiom(native: &Instruction) -> Option<Idiom> {
     let is_whole = |register: Register| register.is_gpr32() || register.is_gpr64();
     let is_high_byte = (Register::AH..=Register::BH).contains(&from);
     match mnemonic {
-        Mov if is_whole(to) && is_whole(from) => Some(Idiom::Move),
+        Mov if is_whole(to) && is_whole(from) && reg(from) != Some(STACK_POINTER) => {
+            Some(Idiom::Move)
+        }
         Movzx if is_whole(to) && from.is_gpr8() && !is_high_byte => Some(Idiom::ByteMove),
         Movaps | Movapd | Movups | Movupd | Movdqa | Movdqu | Vmovaps | Vmovapd | Vmovups
         | Vmovupd | Vmovdqa | Vmovdqu | Vmovdqa32 | Vmovdqa64 | Vmovdqu8 | Vmovdqu16
@@ -166,6 +175,21 @@ fn sum(native: &Instruction) -> Option<Access> {
         }),
         _ => None,
     }
+}
+
+fn late_source(native: &Instruction) -> Option<Reg> {
+    use Mnemonic::*;
+    let (late, other) = match native.mnemonic() {
+        Lea => (native.memory_index(), native.memory_base()),
+        Seta | Setbe | Pinsrb | Pinsrw | Pinsrd | Pinsrq | Cvtsi2ss | Cvtsi2sd | Cvtss2sd
+        | Cvtsd2ss | Sqrtss | Sqrtsd => (native.op0_register(), native.op1_register()),
+        Vpinsrb | Vpinsrw | Vpinsrd | Vpinsrq | Vcvtsi2ss | Vcvtsi2sd | Vcvtusi2ss | Vcvtusi2sd
+        | Vcvtss2sd | Vcvtsd2ss | Vsqrtss | Vsqrtsd => {
+            (native.op1_register(), native.op2_register())
+        }
+        _ => return None,
+    };
+    reg(late).filter(|_| late != other)
 }
 
 fn high_half(native: &Instruction) -> Option<Reg> {

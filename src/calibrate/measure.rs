@@ -1,0 +1,279 @@
+//! Times instruction forms on this machine, and writes where they differ from a model.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::host::{Job, time_on_host};
+use super::quoted;
+use crate::isa::Arch;
+use crate::isa::x86::samples::{self, Benchmark};
+use crate::model::{FORMAT, Model, PipeSet, Timing, Uop};
+use crate::toolchain::Runner;
+use crate::{Error, Result, timing};
+
+/// A timing within this share of a figure agrees with it.
+const TOLERANCE: f64 = 0.12;
+/// Instructions in the loop of a latency benchmark, and rounds of registers in a throughput one.
+const CHAIN_LINKS: usize = 8;
+const ROUNDS: usize = 2;
+
+/// The corrections layer, and what went into it.
+pub struct Measured {
+    pub layer: String,
+    pub timed: usize,
+    pub corrected: usize,
+    /// Forms that this machine lacks, or that gave no steady figure.
+    pub untimed: usize,
+}
+
+/// What is to change in one form.
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Change {
+    latency: Option<u16>,
+    pipes: Option<String>,
+}
+
+/// One benchmark of one form.
+struct Trial<'a> {
+    benchmark: &'a Benchmark,
+    is_latency: bool,
+    job: Job,
+    instructions: f64,
+    /// The model's cycles for one instruction.
+    predicted: f64,
+}
+
+/// Times the forms that match `patterns`, or all that can be, and makes a layer on `parent`.
+pub fn measure(
+    model: &Model,
+    parent: &str,
+    patterns: &[String],
+    runner: &Runner,
+) -> Result<Measured> {
+    if model.arch != Arch::X86_64 {
+        return Err(Error::input(format!(
+            "only x86-64 can be measured, and {} is not",
+            model.name
+        )));
+    }
+    let wanted = if patterns.is_empty() {
+        model.forms()
+    } else {
+        model.forms_matching(patterns)?
+    };
+    let wanted: BTreeSet<String> = wanted.into_iter().collect();
+    let mut benchmarks = samples::benchmarks();
+    benchmarks.retain(|benchmark| wanted.contains(&benchmark.form));
+    let trials: Vec<Trial> = benchmarks.iter().flat_map(|it| trials(model, it)).collect();
+    if trials.is_empty() {
+        return Err(Error::input(
+            "none of these forms can be timed: only operations on registers can",
+        ));
+    }
+    let figures = confirmed_figures(&trials, runner)?;
+    let sets = pipe_sets(model);
+    let (mut changes, mut timed) = (BTreeMap::<&str, Change>::new(), BTreeSet::new());
+    let mut remarks = Vec::new();
+    for (trial, cycles) in trials
+        .iter()
+        .zip(figures)
+        .filter_map(|(it, cycles)| Some((it, cycles?)))
+    {
+        let form = trial.benchmark.form.as_str();
+        timed.insert(form);
+        let Some(timing) = model
+            .timing(form)
+            .filter(|_| !agree(cycles, trial.predicted))
+        else {
+            continue;
+        };
+        if trial.is_latency && agree(cycles, cycles.round()) {
+            changes.entry(form).or_default().latency = Some(latency(timing, trial, cycles));
+        } else if let Some(uops) =
+            with_throughput(timing, cycles, &sets).filter(|_| !trial.is_latency)
+        {
+            changes.entry(form).or_default().pipes = Some(model.spell(&uops));
+        } else {
+            let what = if trial.is_latency {
+                "latency"
+            } else {
+                "reciprocal throughput"
+            };
+            remarks.push(format!(
+                "# {form}: {what} {cycles:.2}, modelled as {:.2}\n",
+                trial.predicted
+            ));
+        }
+    }
+    let tried: BTreeSet<&str> = trials
+        .iter()
+        .map(|trial| trial.benchmark.form.as_str())
+        .collect();
+    Ok(Measured {
+        timed: timed.len(),
+        corrected: changes.len(),
+        untimed: tried.len() - timed.len(),
+        layer: layer(model, parent, &benchmarks, &changes, &remarks),
+    })
+}
+
+fn agree(measured: f64, figure: f64) -> bool {
+    (measured - figure).abs() <= TOLERANCE * figure.min(4.0).max(figure / 2.0)
+}
+
+fn trials<'a>(model: &Model, benchmark: &'a Benchmark) -> impl Iterator<Item = Trial<'a>> {
+    let kinds = [
+        (true, &benchmark.chain, CHAIN_LINKS),
+        (false, &benchmark.independent, ROUNDS),
+    ];
+    kinds
+        .into_iter()
+        .filter_map(move |(is_latency, bytes, copies)| {
+            let bytes = bytes.as_ref()?;
+            let code = Arch::X86_64.decode_all(bytes, 0).ok()?;
+            let instructions = code.len() as f64;
+            let predicted = timing::time_block(model, &code).cycles_per_iteration / instructions;
+            let job = Job::for_body(bytes, copies).ok()?;
+            Some(Trial {
+                benchmark,
+                is_latency,
+                job,
+                instructions,
+                predicted,
+            })
+        })
+}
+
+/// Each trial's cycles for one instruction. One that differs from the model is timed again, and
+/// counts only if it comes out the same.
+fn confirmed_figures(trials: &[Trial], runner: &Runner) -> Result<Vec<Option<f64>>> {
+    let time = |trials: &[&Trial]| -> Result<Vec<Option<f64>>> {
+        let jobs: Vec<Job> = trials.iter().map(|trial| trial.job.clone()).collect();
+        let results = time_on_host(&jobs, runner)?.into_iter().zip(trials);
+        Ok(results
+            .map(|(cycles, trial)| Some(cycles.ok()? / trial.instructions))
+            .collect())
+    };
+    let mut figures = time(&trials.iter().collect::<Vec<_>>())?;
+    let (doubtful, firsts): (Vec<&Trial>, Vec<&mut Option<f64>>) =
+        (trials.iter().zip(&mut figures))
+            .filter(|(trial, cycles)| cycles.is_some_and(|cycles| !agree(cycles, trial.predicted)))
+            .unzip();
+    for (first, second) in firsts.into_iter().zip(time(&doubtful)?) {
+        let both = first
+            .zip(second)
+            .filter(|(a, b)| (a / b - 1.0).abs() < TOLERANCE / 3.0);
+        *first = both.map(|(a, b)| a.min(b));
+    }
+    Ok(figures)
+}
+
+/// The chain may run through a result that comes before the last, so the difference is applied.
+fn latency(timing: &Timing, trial: &Trial, cycles: f64) -> u16 {
+    let own = f64::from(timing.latency);
+    let is_early = trial.predicted < own;
+    (if is_early {
+        own + cycles - trial.predicted
+    } else {
+        cycles
+    })
+    .round()
+    .max(1.0) as u16
+}
+
+/// Every set of pipes that some form uses.
+fn pipe_sets(model: &Model) -> BTreeSet<PipeSet> {
+    let forms = model.forms();
+    let uops = forms
+        .iter()
+        .filter_map(|form| model.timing(form))
+        .flat_map(|it| &it.pipes);
+    uops.map(|uop| uop.pipes).collect()
+}
+
+/// The form's uops, changed as little as gives this reciprocal throughput. Timing cannot tell
+/// which pipes run them, so the busiest keep their pipes, or get a set inside or around those.
+fn with_throughput(timing: &Timing, cycles: f64, sets: &BTreeSet<PipeSet>) -> Option<Vec<Uop>> {
+    let (busiest, _) = timing::busiest_pipes(&timing.pipes)?;
+    let related = sets
+        .iter()
+        .copied()
+        .filter(|set| set.is_within(busiest) || busiest.is_within(*set));
+    let mut candidates: Vec<PipeSet> = related.chain([busiest]).collect();
+    // One uop on more or fewer pipes is likelier than several where the model has one.
+    let work = |pipes: PipeSet| (cycles * f64::from(pipes.len())).round() as u16;
+    candidates.sort_by_key(|&pipes| {
+        (
+            work(pipes) != 1,
+            pipes != busiest,
+            pipes.len().abs_diff(busiest.len()),
+        )
+    });
+    candidates
+        .into_iter()
+        .filter(|&pipes| work(pipes) > 0)
+        .find_map(|pipes| {
+            let others = timing
+                .pipes
+                .iter()
+                .copied()
+                .filter(|uop| !uop.pipes.is_within(busiest));
+            let uops: Vec<Uop> = others
+                .chain([Uop {
+                    pipes,
+                    cycles: work(pipes),
+                }])
+                .collect();
+            agree(cycles, timing::busiest_pipes(&uops)?.1).then_some(uops)
+        })
+}
+
+fn layer(
+    model: &Model,
+    parent: &str,
+    benchmarks: &[Benchmark],
+    changes: &BTreeMap<&str, Change>,
+    remarks: &[String],
+) -> String {
+    let source = format!(
+        "Timed by `cyclesect model measure` on {}.",
+        super::host_name()
+    );
+    let mut text = format!(
+        "format = {FORMAT}\ninherits = [{}]\nname = {}\nvalidation = {}\n",
+        quoted(parent),
+        quoted(&format!("{}-measured", model.name)),
+        quoted(&source),
+    );
+    let mut groups: BTreeMap<&Change, Vec<&str>> = BTreeMap::new();
+    for benchmark in benchmarks {
+        let Some(change) = changes.get(benchmark.form.as_str()) else {
+            continue;
+        };
+        let is_alike = |form: &&str| model.timing(form) == model.timing(&benchmark.form);
+        let in_memory = benchmark.memory_form.as_deref().filter(is_alike);
+        groups
+            .entry(change)
+            .or_default()
+            .extend([benchmark.form.as_str()].into_iter().chain(in_memory));
+    }
+    for (Change { latency, pipes }, forms) in groups {
+        let forms: String = forms
+            .iter()
+            .map(|form| format!("    {},\n", quoted(form)))
+            .collect();
+        text += &format!(
+            "\n[[corrections]]\nsource = {}\nforms = [\n{forms}]\n",
+            quoted(&source)
+        );
+        text.extend(latency.map(|latency| format!("latency = {latency}\n")));
+        text.extend(
+            pipes
+                .as_deref()
+                .map(|pipes| format!("pipes = {}\n", quoted(pipes))),
+        );
+    }
+    if !remarks.is_empty() {
+        text += "\n# These differ too, by figures that no whole number of cycles or pipes gives:\n";
+    }
+    text + &remarks.concat()
+}

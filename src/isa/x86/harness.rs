@@ -1,0 +1,249 @@
+//! Wraps x86 code in a function that runs it a given number of times, so that it can be timed.
+
+use iced_x86::{EncodingKind, Mnemonic};
+
+use super::registers::{FIRST_MASK, FIRST_VECTOR, STACK_POINTER};
+use crate::isa::instruction::Native;
+use crate::isa::{Control, Instruction, Reg};
+use crate::{Error, Result};
+
+const INTEGER_REGISTERS: u8 = 16;
+const CALLEE_SAVED: [u8; 6] = [3, 5, 12, 13, 14, 15];
+const TRIPS_ARGUMENT: u8 = 7;
+const LINE: usize = 64;
+
+/// The address of the function's own few variables.
+const VARIABLES: u32 = 0x0f00_0000;
+const SAVED_STACK: u32 = VARIABLES;
+const COUNTER: u32 = VARIABLES + 8;
+const SAVED_MODE: u32 = VARIABLES + 16;
+const MODE: u32 = VARIABLES + 20;
+const FILLER: u32 = VARIABLES + 32;
+/// Denormal numbers, which are slow, are taken as zero, and no exception traps.
+const FLUSH_TO_ZERO: u32 = 0x9fc0;
+/// A float just above 1. Two of them make a normal double.
+const NEAR_ONE: u32 = 0x3f80_0123;
+
+/// A chain of this instruction takes [`CLOCK_LATENCY`] cycles a link on every x86-64 core of note.
+pub const CLOCK: [u8; 4] = [0x48, 0x0f, 0xaf, 0xc3];
+pub const CLOCK_LATENCY: f64 = 3.0;
+/// Takes a dispatch slot and nothing else.
+pub const NOP: [u8; 3] = [0x0f, 0x1f, 0x00];
+
+/// The pointer with which an integer register starts. They differ in their low bits too, since
+/// cores mistake a load for one that overlaps a store if the two are a multiple of 4 KiB apart.
+pub fn pointer(register: u8) -> u32 {
+    0x1000_0000 + u32::from(register) * 0x0010_0500
+}
+
+pub fn pointers() -> impl Iterator<Item = u32> {
+    (0..INTEGER_REGISTERS).map(pointer)
+}
+
+/// An `extern "sysv64" fn(trips: u64)` that runs `copies` of `body` in each trip. `bytes` are those
+/// of `body`. The loop's head is `offset` bytes into a line, if the function starts one.
+pub fn function(
+    body: &[Instruction],
+    bytes: &[u8],
+    copies: usize,
+    offset: usize,
+) -> Result<Vec<u8>> {
+    body.iter().try_for_each(check_is_harmless)?;
+    let counter = (0..INTEGER_REGISTERS)
+        .rev()
+        .find(|&number| is_free(body, Reg(number)));
+    let encoding = body.iter().filter_map(native).map(|it| it.encoding()).max();
+    let mut code = Code::default();
+    code.enter(body, counter, encoding);
+    code.0
+        .resize(code.0.len().next_multiple_of(LINE) + offset, 0x90);
+    let head = code.0.len();
+    code.0.extend(bytes.repeat(copies));
+    code.close_loop(head, counter);
+    code.leave(encoding);
+    Ok(code.0)
+}
+
+/// An offset at which the branch after a body of this length touches no 32-byte boundary. There,
+/// Skylake would time its decoders instead.
+pub fn unhindered_offset(body_bytes: usize) -> usize {
+    const LONGEST_CLOSING: usize = 9;
+    let room = 32 - body_bytes % 32;
+    if room > LONGEST_CLOSING { 0 } else { room }
+}
+
+/// A loop without its closing branch and the comparison before that, for which [`function`] has
+/// its own; or none if the code is no loop.
+pub fn loop_body(code: &[Instruction]) -> Option<&[Instruction]> {
+    let (branch, body) = code.split_last()?;
+    if !matches!(branch.control, Control::Branch(to) | Control::Jump(to) if to == code[0].address) {
+        return None;
+    }
+    let only_counts = |(last, rest): &(&Instruction, &[Instruction])| {
+        let mut results = last.writes.iter().filter(|reg| reg.0 < INTEGER_REGISTERS);
+        last.traits.fusion.is_some()
+            && last.load.is_none()
+            && results.all(|reg| is_free(rest, *reg))
+    };
+    Some(
+        body.split_last()
+            .filter(only_counts)
+            .map_or(body, |(_, rest)| rest),
+    )
+}
+
+fn native(instruction: &Instruction) -> Option<&iced_x86::Instruction> {
+    match &instruction.native {
+        Native::X86(native) => Some(native),
+        Native::Riscv(_) => None,
+    }
+}
+
+/// The code must stay inside the loop and away from the operating system.
+fn check_is_harmless(instruction: &Instruction) -> Result<()> {
+    let native = native(instruction).ok_or_else(|| Error::input("only x86-64 code can be run"))?;
+    let reason = if instruction.control != Control::Next {
+        "only the last instruction may branch, and only to the first"
+    } else if native.flow_control() != iced_x86::FlowControl::Next || native.is_privileged() {
+        "it needs the operating system"
+    } else if native.is_string_instruction()
+        || matches!(
+            native.mnemonic(),
+            Mnemonic::Wrfsbase | Mnemonic::Wrpkru | Mnemonic::Std
+        )
+    {
+        "its effect would reach beyond the loop"
+    } else {
+        return Ok(());
+    };
+    Err(Error::input(format!(
+        "`{}` is not run: {reason}",
+        instruction.text()
+    )))
+}
+
+fn is_base(body: &[Instruction], reg: Reg) -> bool {
+    let mut accesses = body.iter().flat_map(|it| [it.load, it.store]).flatten();
+    accesses.any(|access| access.base == Some(reg))
+}
+
+fn is_index(body: &[Instruction], reg: Reg) -> bool {
+    let mut accesses = body.iter().flat_map(|it| [it.load, it.store]).flatten();
+    accesses.any(|access| access.index == Some(reg))
+}
+
+fn is_data(body: &[Instruction], reg: Reg) -> bool {
+    body.iter()
+        .any(|it| it.reads.contains(&reg) || it.writes.contains(&reg))
+}
+
+fn is_free(body: &[Instruction], reg: Reg) -> bool {
+    reg != STACK_POINTER && !is_data(body, reg) && !is_base(body, reg) && !is_index(body, reg)
+}
+
+#[derive(Default)]
+struct Code(Vec<u8>);
+
+impl Code {
+    /// An instruction whose operands are a register, or an opcode's extension, and a variable.
+    fn on_variable(&mut self, opcode: &[u8], register: u8, address: u32) {
+        self.0.extend(opcode);
+        self.0.extend([(register % 8) << 3 | 0x04, 0x25]);
+        self.0.extend(address.to_le_bytes());
+    }
+
+    fn set_variable(&mut self, address: u32, value: u32) {
+        self.on_variable(&[0xc7], 0, address);
+        self.0.extend(value.to_le_bytes());
+    }
+
+    /// An instruction that has its register in the low bits of its opcode.
+    fn on_register(&mut self, opcode: u8, register: u8) {
+        self.0
+            .extend([0x40 | (register / 8), opcode | (register % 8)]);
+    }
+
+    fn enter(&mut self, body: &[Instruction], counter: Option<u8>, encoding: Option<EncodingKind>) {
+        const PUSH: u8 = 0x50;
+        const SET: u8 = 0xb8;
+        const STORE: [u8; 2] = [0x48, 0x89];
+        CALLEE_SAVED
+            .into_iter()
+            .for_each(|register| self.on_register(PUSH, register));
+        self.on_variable(&STORE, STACK_POINTER.0, SAVED_STACK);
+        self.on_variable(&STORE, TRIPS_ARGUMENT, COUNTER);
+        self.on_variable(&[0x0f, 0xae], 3, SAVED_MODE); // stmxcsr
+        self.set_variable(MODE, FLUSH_TO_ZERO);
+        self.on_variable(&[0x0f, 0xae], 2, MODE); // ldmxcsr
+        self.fill_vectors(body, encoding);
+        for register in 0..INTEGER_REGISTERS {
+            let counts_from_zero = is_index(body, Reg(register)) && !is_base(body, Reg(register));
+            self.on_register(SET, register);
+            self.0.extend(
+                if counts_from_zero {
+                    0
+                } else {
+                    pointer(register)
+                }
+                .to_le_bytes(),
+            );
+        }
+        if let Some(register) = counter {
+            self.on_variable(&[0x48 | (register / 8) << 2, 0x8b], register, COUNTER); // mov
+        }
+        self.0.extend([0x0f, 0xae, 0xe8]); // lfence
+    }
+
+    /// Uses no encoding newer than the body's, since mixing them costs time on some cores.
+    fn fill_vectors(&mut self, body: &[Instruction], encoding: Option<EncodingKind>) {
+        (0..4).for_each(|lane| self.set_variable(FILLER + 4 * lane, NEAR_ONE));
+        let read =
+            |first: u8, count: u8| (0..count).filter(move |it| is_data(body, Reg(first + it)));
+        for register in read(FIRST_VECTOR, 32) {
+            // These encodings hold the upper bits of a register's number inverted.
+            let (bit3, bit4) = (!register >> 3 & 1, !register >> 4 & 1);
+            let opcode: &[u8] = match encoding {
+                // vbroadcastss to zmm or to ymm, or movups
+                Some(EncodingKind::EVEX) => &[0x62, bit3 << 7 | bit4 << 4 | 0x62, 0x7d, 0x48, 0x18],
+                Some(EncodingKind::VEX) => &[0xc4, bit3 << 7 | 0x62, 0x7d, 0x18],
+                _ => &[0x40 | (register / 8) << 2, 0x0f, 0x10],
+            };
+            self.on_variable(opcode, register, FILLER);
+        }
+        for register in read(FIRST_MASK, 8) {
+            self.0.extend([0xc5, 0xfc, 0x46, 0xc0 | register << 3]); // kxnorw
+        }
+    }
+
+    fn close_loop(&mut self, head: usize, counter: Option<u8>) {
+        // dec, then jnz
+        match counter {
+            Some(register) => self
+                .0
+                .extend([0x48 | (register / 8), 0xff, 0xc8 | (register % 8)]),
+            None => self.on_variable(&[0x48, 0xff], 1, COUNTER),
+        }
+        let back = head as i32 - self.0.len() as i32;
+        match i8::try_from(back - 2) {
+            Ok(short) => self.0.extend([0x75, short as u8]),
+            Err(_) => self
+                .0
+                .extend([0x0f, 0x85].into_iter().chain((back - 6).to_le_bytes())),
+        }
+    }
+
+    fn leave(&mut self, encoding: Option<EncodingKind>) {
+        const POP: u8 = 0x58;
+        self.0.extend([0x0f, 0xae, 0xe8]); // lfence
+        if encoding > Some(EncodingKind::Legacy) {
+            self.0.extend([0xc5, 0xf8, 0x77]); // vzeroupper
+        }
+        self.on_variable(&[0x0f, 0xae], 2, SAVED_MODE); // ldmxcsr
+        self.on_variable(&[0x48, 0x8b], STACK_POINTER.0, SAVED_STACK); // mov
+        CALLEE_SAVED
+            .into_iter()
+            .rev()
+            .for_each(|register| self.on_register(POP, register));
+        self.0.push(0xc3); // ret
+    }
+}
