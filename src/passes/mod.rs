@@ -69,6 +69,12 @@ pub fn trace(staged: &Staged, symbol: &str, price: Pricer) -> Result<Trace> {
             None => unseen.push(staged.steps()[step].name.clone()),
         }
     }
+    let gaps = seen
+        .par_windows(2)
+        .map(|pair| missed_between(staged, symbol, &start, &pair[0], pair[1].0));
+    let missed: Vec<Vec<_>> = gaps.collect::<Result<_>>()?;
+    seen.extend(missed.concat());
+    seen.sort_by_key(|(step, _)| *step);
     let visit = |pair: &[(usize, Code)]| visit(staged, symbol, &pair[0].1, &pair[1]);
     let mut visits: Vec<Visit> = seen.par_windows(2).filter_map(visit).collect();
     undoing::mark(&mut visits);
@@ -122,6 +128,38 @@ fn smallest_start(staged: &Staged, symbol: &str) -> Result<Code> {
     })
 }
 
+/// The steps of the back end after `known` and before `next` that change the function all the same:
+/// the tools' logs miss those whose work shows only in the bookkeeping passes behind them.
+fn missed_between(
+    staged: &Staged,
+    symbol: &str,
+    start: &Code,
+    known: &(usize, Code),
+    next: usize,
+) -> Result<Vec<(usize, Code)>> {
+    let after = |step: usize| unless_fatal(staged.run(start, 0..step + 1, &Tweak::NONE));
+    let mut found: Vec<(usize, Code)> = Vec::new();
+    let mut from = (known.0 + 1).max(staged.backend());
+    while from < next {
+        let latest = &found.last().unwrap_or(known).1;
+        let changed = |step| Ok(after(step)?.filter(|code| change(latest, code, symbol).is_some()));
+        let Some(mut first) = changed(next - 1)?.map(|code| (next - 1, code)) else {
+            break;
+        };
+        while from < first.0 {
+            let middle = from.midpoint(first.0);
+            let code: Result<_> = changed(middle);
+            match code? {
+                Some(code) => first = (middle, code),
+                None => from = middle + 1,
+            }
+        }
+        from = first.0 + 1;
+        found.push(first);
+    }
+    Ok(found)
+}
+
 /// What a step did, if anything; its cycles are yet to be found.
 fn visit(
     staged: &Staged,
@@ -133,10 +171,7 @@ fn visit(
     let Step { name, level, .. } = &staged.steps()[*step];
     // LLVM runs these two before a loop pass without listing them in the pipeline.
     if only_forms_loops(&change) && works_on_loops(name, *level) {
-        change.summary = format!(
-            "only loop-simplify or lcssa, run for it: {}",
-            change.summary
-        );
+        change.summary = format!("in preparing loops, {}", change.summary);
     }
     Some(Visit {
         step: *step,

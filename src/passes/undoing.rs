@@ -46,7 +46,12 @@ fn balance(change: &Change) -> Balance {
         if text.ends_with(':') {
             block.clone_from(&text);
         }
-        *balance.entry((block.clone(), text)).or_default() += match line.sign {
+        // Sorted, since a phi that is built again may list its inputs in another order.
+        let mut words: Vec<&str> = text.split([' ', ',']).collect();
+        if text.contains(" = phi ") {
+            words.sort_unstable();
+        }
+        *balance.entry((block.clone(), words.join(" "))).or_default() += match line.sign {
             Sign::Removed => -1,
             Sign::Added => 1,
             Sign::Context => 0,

@@ -22,6 +22,7 @@ fn the_text_gives_the_chain_from_transform_to_cycles() {
     let report = text([
         "bisect",
         "corpora/regressions/rv_narrowing_lost/kernel.c",
+        "--all",
         "--cpu",
         "sifive-p550",
         "--good",

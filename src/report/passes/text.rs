@@ -15,6 +15,8 @@ pub enum Diffs {
     Whole,
 }
 
+/// What the names and figures of two pipelines leave of a line.
+const DEED_WIDTH: usize = 48;
 const SHORT_DIFF: usize = 12;
 /// A smaller change of the cycles is not pointed out.
 const NOTABLE: f64 = 0.02;
@@ -59,6 +61,7 @@ impl PassesReport {
         text += &highlights(pipeline);
         for (index, pass) in pipeline.passes.iter().enumerate() {
             if index == 0 || pipeline.passes[index - 1].stage != pass.stage {
+                text.truncate(text.trim_end().len() + 1);
                 text += &stage_heading(pipeline, pass.stage);
             }
             let ratio = ratio_at(pipeline, index);
@@ -122,7 +125,11 @@ impl PassesReport {
                 .any(|parting| parting.row == Some(index));
             let [good, bad] =
                 passes.map(|pass| pass.map(|pass| figure(pass.cycles)).unwrap_or_default());
-            let mut deeds = deeds(passes).into_iter();
+            let deeds = deeds(passes);
+            let mut deeds = deeds
+                .iter()
+                .flat_map(|deed| textwrap::wrap(deed, DEED_WIDTH))
+                .map(String::from);
             let mark = if parts_here {
                 style::notice(">")
             } else {

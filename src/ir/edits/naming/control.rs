@@ -1,9 +1,8 @@
 //! Names for edits of control flow other than those of loops.
 
-use super::{Facts, Name, counted, operation};
+use super::{Facts, Name, counted, operation, readable};
 use crate::ir::edits::delta::Side;
 use crate::ir::graph::Node;
-use crate::program::demangle;
 
 pub(super) fn inlined(facts: &Facts) -> Option<Name> {
     fn called(node: &Node) -> Option<&str> {
@@ -15,12 +14,12 @@ pub(super) fn inlined(facts: &Facts) -> Option<Name> {
         called(node).is_some_and(|callee| facts.added.iter().all(|new| called(new) != Some(callee)))
     };
     let call = facts.removed.iter().find(is_gone)?;
-    let callee = demangle(operation(call));
+    let callee = readable(operation(call));
     match facts.added[..] {
         [] => None,
         [only] if only.instruction.callee().is_some() => Some(Name::new(
             "call replaced",
-            format!("the call of {callee} became {}", demangle(operation(only))),
+            format!("the call of {callee} became {}", readable(operation(only))),
         )),
         _ => Some(Name::new(
             "call inlined",

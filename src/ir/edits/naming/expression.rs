@@ -1,6 +1,6 @@
 //! Names a fold by writing out the expression before and after it.
 
-use super::{Facts, Name, operation, operations};
+use super::{Facts, Name, operation, operations, readable};
 use crate::ir::edits::delta::Side;
 use crate::ir::graph::{Node, Value};
 use crate::ir::vocabulary::is_cast;
@@ -155,7 +155,7 @@ impl Writer<'_> {
             ([only], _) if is_cast(node.opcode()) && !only.contains([' ', '(']) => {
                 format!("{} {only} to {}", node.opcode(), instruction.value_type())
             }
-            _ => format!("{}({})", operation(node), operands.join(", ")),
+            _ => format!("{}({})", readable(operation(node)), operands.join(", ")),
         }
     }
 }

@@ -8,6 +8,7 @@ mod values;
 use super::delta::{Delta, Side};
 use super::split::Group;
 use crate::ir::graph::{Node, Value};
+use crate::program::demangle;
 
 pub(super) use values::qualifier_changes;
 
@@ -200,6 +201,23 @@ fn operation(node: &Node) -> &str {
     &intrinsic[..types.map_or(intrinsic.len(), |(at, _)| at)]
 }
 
+/// A callee's name without its mangling, its generic arguments and most of its path.
+fn readable(symbol: &str) -> String {
+    const LONGEST: usize = 40;
+    let name = demangle(symbol);
+    if name.len() <= LONGEST {
+        return name;
+    }
+    let mut depth = 0;
+    let is_outside = |&letter: &char| {
+        depth += i32::from(matches!(letter, '<' | '(')) - i32::from(matches!(letter, '>' | ')'));
+        depth == 0 && !matches!(letter, '>' | ')')
+    };
+    let path: String = name.chars().filter(is_outside).collect();
+    let parts: Vec<&str> = path.split("::").filter(|part| !part.is_empty()).collect();
+    parts[parts.len().saturating_sub(2)..].join("::")
+}
+
 /// Such as "2 load, sqrt and fdiv".
 fn operations<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> String {
     tally(nodes.into_iter().map(operation))
@@ -211,9 +229,9 @@ pub(in crate::ir) fn tally<'a>(words: impl IntoIterator<Item = &'a str>) -> Stri
     let counts = super::change::by_frequency(words);
     let counted = |&(word, count): &(&str, usize)| {
         if count == 1 {
-            word.to_owned()
+            readable(word)
         } else {
-            format!("{count} {word}")
+            format!("{count} {}", readable(word))
         }
     };
     let mut parts: Vec<String> = counts.iter().take(MOST).map(counted).collect();

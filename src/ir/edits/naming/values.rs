@@ -164,6 +164,7 @@ pub(super) fn load_carried(facts: &Facts) -> Option<Name> {
 pub(super) fn copies(facts: &Facts) -> Option<Name> {
     let are_copies = |nodes: &[&Node]| nodes.iter().all(|node| node.is_copy());
     match (&facts.removed[..], &facts.added[..]) {
+        _ if !facts.moved.is_empty() => None,
         ([], [_, ..]) if are_copies(&facts.added) => Some(Name::plain("phi added at a loop exit")),
         ([_, ..], []) if are_copies(&facts.removed) => {
             Some(Name::plain("phi of one value removed"))
