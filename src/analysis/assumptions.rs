@@ -44,13 +44,18 @@ fn of_inputs(walk: &Walk, workload: &Workload) -> Vec<String> {
     };
     let sizes = settings(|input| matches!(input.role, None | Some(Role::Size | Role::End { .. })));
     let chosen = settings(|input| matches!(input.role, Some(Role::Chosen(_) | Role::DoubleSize)));
-    let pointers = Some(names(&Role::Pointer))
-        .filter(|pointers| pointers.len() > 1 && !walk.footprint.is_empty());
+    let pointers = names(&Role::Pointer);
+    let overlap_matters = pointers.len() > 1 && !walk.footprint.is_empty();
+    let pointers = if pointers.iter().any(|name| name.ends_with(']')) {
+        vec!["different pointers".to_string()]
+    } else {
+        pointers
+    };
     [
         sizes.map(|sizes| format!("{sizes} (--arg sets other values)")),
         chosen.map(|chosen| format!("{chosen}, since the default does not suit the function")),
-        pointers
-            .and_then(joined)
+        joined(pointers)
+            .filter(|_| overlap_matters)
             .map(|pointers| format!("{pointers} do not overlap")),
         joined(names(&Role::Lengths))
             .map(|tables| format!("the lengths behind {tables} are small and ascending")),

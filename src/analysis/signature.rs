@@ -89,6 +89,8 @@ impl Signature {
         let (root, fields) = label.split_at(label.find('[').unwrap_or(label.len()));
         match self.parameters.iter().find(|(_, own)| own == root) {
             Some((parameter, _)) => format!("{}{fields}", parameter.name),
+            // A global's first field is the global.
+            None if fields == "[0]" && !root.starts_with('#') => root.to_string(),
             None => label.replacen('#', "arg", 1),
         }
     }

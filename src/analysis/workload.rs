@@ -66,8 +66,9 @@ impl Workload {
         let mut parts: Vec<String> = self
             .shown
             .iter()
-            .filter_map(|label| self.setting(label, self.plan.roles.get(label)))
+            .filter_map(|label| self.headline(label))
             .collect();
+        parts.dedup();
         if self.terminated {
             parts.push(format!("{} elements", self.size));
         }
@@ -75,6 +76,20 @@ impl Workload {
             parts.push("random branches".to_string());
         }
         parts.join(", ")
+    }
+
+    /// A field is spoken of through the argument that holds it.
+    fn headline(&self, label: &str) -> Option<String> {
+        let role = self.plan.roles.get(label);
+        let holder = label.split_once('[').filter(|_| label.starts_with('#'));
+        match (holder, role) {
+            (Some((holder, _)), Some(Role::Size | Role::End { .. })) => Some(format!(
+                "{} holds {} elements",
+                self.signature.name(holder),
+                self.size
+            )),
+            _ => self.setting(label, role),
+        }
     }
 
     /// What an input was set to, unless it is a pointer like any other.
@@ -136,7 +151,7 @@ pub(super) fn for_builds(builds: &[Subject], settings: &Settings) -> Result<Vec<
     let (mut scales, mut terminated) = (false, false);
     for build in builds {
         let walk = flow::settle(&mut build.code()?, &mut plan);
-        scales |= walk.depends_on_size();
+        scales |= walk.depends_on_size() && walk.is_finished();
         terminated |= walk.guesses.terminated;
         shown.extend(
             walk.inputs

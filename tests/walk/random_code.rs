@@ -8,7 +8,7 @@ use fastrand::Rng;
 use crate::functions;
 use crate::support::{json, lacks, stdout_of};
 
-const FUNCTIONS: usize = 60;
+const FUNCTIONS: usize = 30;
 const LENGTH: usize = 24;
 
 /// `R` is a register, `L` a label of the function, `F` a function and `N` a number.

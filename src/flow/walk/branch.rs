@@ -157,6 +157,7 @@ impl Walker<'_, '_> {
         }
         if let Some(running) = self.running.last_mut().filter(|_| moved) {
             running.bounded = BOUNDED_FOR;
+            running.counted_by_data |= !decision.known;
             let distance = decision
                 .comparison
                 .map_or(0, |test| signed(test.gap(), test.bytes).unsigned_abs());

@@ -18,7 +18,7 @@ const WINDOW_STEPS: [usize; 3] = [4096, 2048, 768];
 const WORTH_SKIPPING: u64 = 16_384;
 /// A loop whose iterations differ in length is sampled this often.
 const SAMPLES: u64 = 8;
-/// How often a loop is sampled again for a comparison that is no exit, before those are ignored.
+/// How often a loop is sampled again for a comparison that is no exit, or for want of any exit.
 const PATIENCE: u8 = 6;
 /// A trip count beyond this comes from inputs that do not fit the function.
 const MOST_TRIPS: u64 = 1 << 37;
@@ -69,6 +69,7 @@ pub struct Sample {
     /// The iterations between two samples of a loop whose iterations differ.
     stride: Option<u64>,
     interruptions: u8,
+    without_exit: u8,
 }
 
 impl From<usize> for Sample {
@@ -271,9 +272,13 @@ impl Walker<'_, '_> {
                 running.far_from_any_exit = true;
                 Ok(0)
             }
+            None if running.counted_by_data => Ok(0),
+            // Some other path through the loop may yet lead out of it.
             None if horizon.exit.is_none()
-                && (horizon.unsteady_other || self.guesses.branched || running.holds_loops) =>
+                && (horizon.unsteady_other || self.guesses.branched || running.holds_loops)
+                && running.sample.without_exit < PATIENCE =>
             {
+                running.sample.without_exit += 1;
                 Ok(0)
             }
             None => {

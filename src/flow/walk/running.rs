@@ -25,6 +25,8 @@ pub struct Running {
     pub holds_loops: bool,
     /// Above zero while a counter has lately been seen to approach an exit.
     pub bounded: u8,
+    /// Whether data that it did not read itself counts its iterations.
+    pub counted_by_data: bool,
     /// Whether that exit has turned out to be out of reach.
     pub far_from_any_exit: bool,
     /// The origins of the counters that it compares.

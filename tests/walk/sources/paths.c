@@ -38,7 +38,7 @@ void spins(volatile int *a) {
 void switches(volatile long *out, long n) {
   for (long i = 0; i < n; i++) switch (i & 7) {
       case 0: out[0] = 5; break;
-      case 1: out[1] = out[0] / out[2]; break;
+      case 1: out[1] = out[0] * out[2]; break;
       case 2: out[2] += 7; break;
       case 3: out[3] *= 9; break;
       case 4: out[4] ^= out[1]; break;
