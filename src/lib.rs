@@ -1,5 +1,4 @@
 //! Predicts the cycles of machine code, and bisects a cycle regression down to one LLVM transform.
-#![allow(dead_code, unused_imports)]
 
 mod analysis;
 mod bisect;
