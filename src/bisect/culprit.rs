@@ -1,6 +1,7 @@
 //! Turns a finding of the search into a culprit: its words, a flag that avoids it, its reproducer.
 
 use rayon::prelude::*;
+use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::commands::End;
 use super::investigation::Session;
@@ -8,7 +9,7 @@ use super::oracle::Oracle;
 use super::search::{Finding, Search, Side, Trial};
 use super::stock::Stock;
 use super::{Avoidance, Culprit, PassRun, Transform, TransformKind, reproducer};
-use crate::ir::Change;
+use crate::ir::{Change, Module};
 use crate::toolchain::llvm::Switch;
 use crate::toolchain::shell_line;
 
@@ -32,8 +33,11 @@ impl Evidence<'_> {
         let pass = finding
             .step
             .map(|(side, step)| self.search.pass_run(side, step));
-        let transform = finding
+        let change = finding
             .change
+            .clone()
+            .or_else(|| text_change(finding, self.symbol));
+        let transform = change
             .as_ref()
             .map(|change| transform(change, finding.kind, pass.as_ref()));
         let object = |trial: &Trial| {
@@ -121,6 +125,42 @@ fn transform(change: &Change, kind: TransformKind, pass: Option<&PassRun>) -> Tr
         after: excerpt(&change.after),
         source: change.source.first().cloned(),
     }
+}
+
+/// The lines that differ where the instructions are the same.
+fn text_change(finding: &Finding, symbol: &str) -> Option<Change> {
+    let lines = |trial: &Trial| -> Option<Vec<String>> {
+        let text = Module::parse(trial.code.text())
+            .function(symbol)?
+            .to_string();
+        let bare = |line: &str| {
+            line.split(", !dbg")
+                .next()
+                .unwrap_or(line)
+                .trim()
+                .to_owned()
+        };
+        Some(
+            text.lines()
+                .map(bare)
+                .filter(|line| !line.is_empty())
+                .collect(),
+        )
+    };
+    let (fast, slow) = (lines(&finding.fast)?, lines(&finding.slow)?);
+    let summary = "the same instructions, with another order of blocks or uses, or other metadata";
+    let mut change = Change {
+        summary: summary.to_owned(),
+        ..Change::default()
+    };
+    for operation in capture_diff_slices(Algorithm::Myers, &fast, &slow) {
+        let (tag, old, new) = operation.as_tag_tuple();
+        if tag != DiffTag::Equal {
+            change.before.extend_from_slice(&fast[old]);
+            change.after.extend_from_slice(&slow[new]);
+        }
+    }
+    (fast != slow).then_some(change)
 }
 
 fn excerpt(lines: &[String]) -> String {

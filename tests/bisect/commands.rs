@@ -10,8 +10,14 @@ fn equal_builds_and_improvements_are_no_regression() {
         return;
     }
     for good in ["clang-22 -O2", "clang-22 -O0"] {
-        let report = bisect(&kernel("x86_index_to_float"), &["--good", good, "--bad", "clang-22 -O2"]);
-        assert_eq!((&report["verdict"], &report["culprits"]), (&json!("no-regression"), &json!([])));
+        let report = bisect(
+            &kernel("x86_index_to_float"),
+            &["--good", good, "--bad", "clang-22 -O2"],
+        );
+        assert_eq!(
+            (&report["verdict"], &report["culprits"]),
+            (&json!("no-regression"), &json!([]))
+        );
     }
 }
 
@@ -22,7 +28,10 @@ fn the_flag_that_matters_is_picked_from_several() {
     }
     let good = format!("clang-22 -O2 {RISCV} -fno-common");
     let bad = format!("clang-22 -O2 -DUNUSED {RISCV} -fwrapv -fno-math-errno");
-    let report = bisect(&kernel("rv_fwrapv_index"), &["--good", &good, "--bad", &bad]);
+    let report = bisect(
+        &kernel("rv_fwrapv_index"),
+        &["--good", &good, "--bad", &bad],
+    );
     assert_eq!(report["flags"], json!(["-fwrapv"]));
     assert_eq!(blamed(&report), "frontend");
     assert!(crate::shown(&report).contains("nsw"));
@@ -33,7 +42,12 @@ fn with_gcc_the_search_ends_at_the_flags() {
     if support::lacks(&["gcc"]) {
         return;
     }
-    let words = ["--good", "gcc -O3", "--bad", "gcc -O3 -fno-common -fno-tree-vectorize -DUNUSED"];
+    let words = [
+        "--good",
+        "gcc -O3",
+        "--bad",
+        "gcc -O3 -fno-common -fno-tree-vectorize -DUNUSED",
+    ];
     let report = bisect("corpora/kernels/saxpy.c", &words);
     assert_eq!(report["flags"], json!(["-fno-tree-vectorize"]));
     assert_eq!(report["verdict"], "inconclusive");
@@ -45,10 +59,16 @@ fn via_finds_the_earliest_bad_compiler() {
     if support::lacks(&["clang-14", "clang-15", "clang-16", "clang-22"]) {
         return;
     }
-    let [good, first, second, bad] = [14, 15, 16, 22].map(|version| format!("clang-{version} -O2 -march=skylake"));
-    let words = ["--good", &good, "--via", &first, "--via", &second, "--bad", &bad];
+    let [good, first, second, bad] =
+        [14, 15, 16, 22].map(|version| format!("clang-{version} -O2 -march=skylake"));
+    let words = [
+        "--good", &good, "--via", &first, "--via", &second, "--bad", &bad,
+    ];
     let report = bisect(&kernel("x86_select_fold_call"), &words);
-    assert_eq!((&report["good_command"], &report["bad_command"]), (&json!(first), &json!(second)));
+    assert_eq!(
+        (&report["good_command"], &report["bad_command"]),
+        (&json!(first), &json!(second))
+    );
     assert_eq!(blamed(&report), "instcombine");
 }
 
@@ -59,12 +79,26 @@ fn a_benchmark_can_be_the_oracle() {
     }
     // It dislikes what the model likes, so the answer can only be the benchmark's.
     let folder = tempfile::tempdir().unwrap();
-    let body = "llvm-objdump-22 -d \"$1\" | grep -q mulps && echo 'run 1: 900 ns' || echo 'run 1: 500 ns'";
+    let body =
+        "llvm-objdump-22 -d \"$1\" | grep -q mulps && echo 'run 1: 900 ns' || echo 'run 1: 500 ns'";
     let benchmark = write_script(folder.path(), "bench.sh", body) + " {}";
-    let words = ["--good", "clang-22 -O2 -fno-vectorize", "--bad", "clang-22 -O2", "--cost-command", &benchmark];
+    let words = [
+        "--good",
+        "clang-22 -O2 -fno-vectorize",
+        "--bad",
+        "clang-22 -O2",
+        "--cost-command",
+        &benchmark,
+    ];
     let report = bisect("corpora/kernels/saxpy.c", &words);
     assert_eq!(blamed(&report), "loop-vectorize");
-    assert_eq!((report["bad_cycles"].as_f64(), report["culprits"][0]["cycles_without"].as_f64()), (Some(900.0), Some(500.0)));
+    assert_eq!(
+        (
+            report["bad_cycles"].as_f64(),
+            report["culprits"][0]["cycles_without"].as_f64()
+        ),
+        (Some(900.0), Some(500.0))
+    );
 }
 
 #[test]
@@ -72,8 +106,19 @@ fn a_benchmark_that_cannot_work_is_refused_with_the_reason() {
     if support::lacks(&["clang-22"]) {
         return;
     }
-    for (benchmark, reason) in [("true", "has no {}"), ("true {}", "printed no number"), ("cc {} && ./a.out", "shell")] {
-        let words = ["bisect", "corpora/kernels/saxpy.c", "--bad", "clang-22 -O2", "--cost-command", benchmark];
+    for (benchmark, reason) in [
+        ("true", "has no {}"),
+        ("true {}", "printed no number"),
+        ("cc {} && ./a.out", "shell"),
+    ] {
+        let words = [
+            "bisect",
+            "corpora/kernels/saxpy.c",
+            "--bad",
+            "clang-22 -O2",
+            "--cost-command",
+            benchmark,
+        ];
         let message = support::failure(words, 2);
         assert!(message.contains(reason), "{message}");
     }

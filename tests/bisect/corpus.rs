@@ -25,20 +25,44 @@ struct Case {
 
 fn check(name: &str) {
     let folder = format!("corpora/regressions/{name}");
-    let case: Case = toml::from_str(&std::fs::read_to_string(support::path(&folder).join("case.toml")).unwrap()).unwrap();
-    let stages = case.good.iter().chain([&case.bad]).flat_map(|command| command.split('|'));
-    if support::lacks(&stages.filter_map(|stage| stage.split_whitespace().next()).collect::<Vec<_>>()) {
+    let case: Case =
+        toml::from_str(&std::fs::read_to_string(support::path(&folder).join("case.toml")).unwrap())
+            .unwrap();
+    let stages = case
+        .good
+        .iter()
+        .chain([&case.bad])
+        .flat_map(|command| command.split('|'));
+    if support::lacks(
+        &stages
+            .filter_map(|stage| stage.split_whitespace().next())
+            .collect::<Vec<_>>(),
+    ) {
         return;
     }
-    let mut words = vec!["--function", &case.function, "--cpu", &case.cpu, "--bad", &case.bad];
+    let mut words = vec![
+        "--function",
+        &case.function,
+        "--cpu",
+        &case.cpu,
+        "--bad",
+        &case.bad,
+    ];
     words.extend(case.good.iter().flat_map(|good| ["--good", good]));
     words.extend(case.options.iter().map(String::as_str));
     let report = bisect(&format!("{folder}/{}", case.input), &words);
 
-    assert!(case.culprits.iter().any(|pass| pass == blamed(&report)), "blames {}", blamed(&report));
+    assert!(
+        case.culprits.iter().any(|pass| pass == blamed(&report)),
+        "blames {}",
+        blamed(&report)
+    );
     let lines = shown(&report);
     let shows = |pattern: &String| Regex::new(pattern).unwrap().is_match(&lines);
-    assert!(case.transform_shows.iter().all(shows) && !case.transform_omits.iter().any(shows), "{lines}");
+    assert!(
+        case.transform_shows.iter().all(shows) && !case.transform_omits.iter().any(shows),
+        "{lines}"
+    );
     assert!(won_back(&report) > 0.5, "wins back {}", won_back(&report));
     check_reproducer(report["culprits"][0]["reproduce"].as_str().unwrap());
 }
@@ -47,7 +71,10 @@ fn check_reproducer(script: &str) {
     let folder = tempfile::tempdir().unwrap();
     let path = crate::write(folder.path(), "reproduce.sh", script);
     let output = support::stdout_of(Command::new("sh").arg(path).env("TMPDIR", folder.path()));
-    assert!(output.contains("+++ with.s"), "the assembly does not differ:\n{output}");
+    assert!(
+        output.contains("+++ with.s"),
+        "the assembly does not differ:\n{output}"
+    );
 }
 
 macro_rules! cases {
@@ -91,9 +118,15 @@ fn the_fold_is_found_without_debug_counters() {
         return;
     }
     let [good, bad] = [14, 15].map(|version| format!("clang-{version} -O3 {RISCV}"));
-    let report = bisect(&kernel("rv_narrowing_lost"), &["--good", &good, "--bad", &bad]);
+    let report = bisect(
+        &kernel("rv_narrowing_lost"),
+        &["--good", &good, "--bad", &bad],
+    );
     assert_eq!(blamed(&report), "instcombine");
     let lines = shown(&report);
-    assert!(lines.contains("fpext") && lines.contains("uitofp") && !lines.contains("fmul"), "{lines}");
+    assert!(
+        lines.contains("fpext") && lines.contains("uitofp") && !lines.contains("fmul"),
+        "{lines}"
+    );
     assert!(won_back(&report) > 0.95);
 }

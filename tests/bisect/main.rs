@@ -26,20 +26,26 @@ fn bisect(input: &str, words: &[&str]) -> Value {
 fn blamed(report: &Value) -> &str {
     assert_eq!(report["verdict"], "culprit", "{report:#}");
     let culprit = &report["culprits"][0];
-    culprit["pass"].as_str().or(culprit["stage"].as_str()).unwrap()
+    culprit["pass"]
+        .as_str()
+        .or(culprit["stage"].as_str())
+        .unwrap()
 }
 
 /// The lines that the first culprit's transform changes.
 fn shown(report: &Value) -> String {
     let transform = &report["culprits"][0]["transform"];
-    ["before", "after"].map(|side| transform[side].as_str().expect("a transform")).join("\n")
+    ["before", "after"]
+        .map(|side| transform[side].as_str().expect("a transform"))
+        .join("\n")
 }
 
 /// The share of the regression that is won back without the first culprit.
 fn won_back(report: &Value) -> f64 {
     let figure = |value: &Value| value.as_f64().unwrap();
     let bad = figure(&report["bad_cycles"]);
-    (bad - figure(&report["culprits"][0]["cycles_without"])) / (bad - figure(&report["good_cycles"]))
+    (bad - figure(&report["culprits"][0]["cycles_without"]))
+        / (bad - figure(&report["good_cycles"]))
 }
 
 fn write(folder: &Path, name: &str, text: &str) -> String {

@@ -31,11 +31,21 @@ fn a_search_that_cannot_go_on_says_why() {
     }
     let report = with_crashing_opt("*indvars*-preserve-ll-uselistorder*");
     assert_eq!(report["verdict"], "inconclusive");
-    assert!(report["steps"].to_string().contains("fails to compile"), "{report:#}");
+    assert!(
+        report["steps"].to_string().contains("fails to compile"),
+        "{report:#}"
+    );
 }
 
 #[test]
 fn via_needs_a_good_side() {
-    let words = ["bisect", SINKING, "--via", "opt-19 -O2", "--bad", "opt-22 -O2"];
+    let words = [
+        "bisect",
+        SINKING,
+        "--via",
+        "opt-19 -O2",
+        "--bad",
+        "opt-22 -O2",
+    ];
     assert!(support::lacks(&["opt-19", "opt-22"]) || support::failure(words, 2).contains("--good"));
 }

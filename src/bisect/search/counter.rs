@@ -102,7 +102,10 @@ impl Search<'_> {
         let bracket = found?;
 
         // Later transforms follow from these, so the pass is stopped around them to show them alone.
-        let stopped = |done| self.bad.run(&input, step..step + 1, &skipping(&counter, done..NEVER));
+        let stopped = |done| {
+            self.bad
+                .run(&input, step..step + 1, &skipping(&counter, done..NEVER))
+        };
         let around = stopped(suspects.start).zip(stopped(suspects.end));
         let around = around.filter(|_| self.bad.steps()[step].level != Level::Selection);
         let change = around

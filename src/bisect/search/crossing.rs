@@ -8,7 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::{Finish, Search, Side};
-use crate::toolchain::llvm::align;
+use crate::toolchain::llvm::{Level, align};
 
 /// A step must explain this share of the regression to count.
 const SMALLEST_TURN: f64 = 0.2;
@@ -135,6 +135,18 @@ impl<'a> Crossing<'a> {
 
     /// Up to `wanted` places spread over the widest part of `rise` that has not been tried.
     fn untried(&self, rise: &Range<usize>, wanted: usize) -> Vec<usize> {
+        // Machine code may not load in another version, while the IR just before it does.
+        let selects = |place: &usize| {
+            let next = self.search.bad.steps().get(self.places[*place].1);
+            next.is_some_and(|step| step.level == Level::Selection)
+        };
+        if let Some(place) = rise
+            .clone()
+            .rfind(selects)
+            .filter(|place| !self.costs.contains_key(place))
+        {
+            return (place..=place + 1).collect();
+        }
         let tried: Vec<usize> = self
             .costs
             .range(rise.start..=rise.end)

@@ -47,8 +47,17 @@ impl Search<'_> {
         self.harmful(&duel, &finishes[0])
             .or_else(|| self.lost(&duel))
             .or_else(|| self.harmful(&duel, &finishes[1]))
+            .or_else(|| self.harmful(&duel, &self.without_redos(duel.step(Side::Bad)?)))
             .or_else(|| self.by_skipping_counts(duel.step(Side::Bad)?, duel.needed()))
             .or_else(|| self.changed(&duel))
+    }
+
+    fn without_redos(&self, step: usize) -> Finish {
+        Finish {
+            side: Side::Bad,
+            from: step + 1,
+            tweak: Tweak::skipping(self.runs_from(step)),
+        }
     }
 
     fn duel<'t>(&self, turn: &'t Turn) -> Option<Duel<'t>> {

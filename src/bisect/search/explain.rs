@@ -15,8 +15,15 @@ impl Search<'_> {
     pub(super) fn explain(&self, findings: &mut [Finding]) {
         (self.progress)("tracing the culprit's effect");
         findings.par_iter_mut().for_each(|finding| {
-            let (enablers, appears) =
-                rayon::join(|| self.enablers(finding), || self.cost_appears_at(finding));
+            let (enablers, appears) = rayon::join(
+                || self.enablers(finding),
+                || {
+                    finding
+                        .cost_appears_at
+                        .clone()
+                        .or_else(|| self.cost_appears_at(finding))
+                },
+            );
             finding.cost_appears_at = appears;
             if let Some(enablers) = enablers {
                 finding.enablers = enablers;
@@ -57,7 +64,7 @@ impl Search<'_> {
     }
 
     /// Ends the middle end ever later, with and without the culprit, until the two costs part.
-    fn cost_appears_at(&self, finding: &Finding) -> Option<PassRun> {
+    pub(super) fn cost_appears_at(&self, finding: &Finding) -> Option<PassRun> {
         let (side, from) = (finding.slow.finish.side, finding.slow.finish.from);
         let compiler = self.side(side);
         let backend = compiler.backend();

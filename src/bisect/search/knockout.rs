@@ -155,7 +155,7 @@ impl Search<'_> {
     }
 
     /// A step and the later runs of its pass, which would redo its work.
-    fn runs_from(&self, step: usize) -> impl Iterator<Item = usize> {
+    pub(super) fn runs_from(&self, step: usize) -> impl Iterator<Item = usize> {
         let name = self.name(Side::Bad, step);
         (step..self.bad.steps().len()).filter(move |later| self.name(Side::Bad, *later) == name)
     }

@@ -56,9 +56,15 @@ impl Search<'_> {
         } else {
             forward
         };
-        let mut curve: Vec<_> = bad_first.curve().map(|(step, cost)| (self.pass_run(Side::Bad, step), cost)).collect();
+        let mut curve: Vec<_> = bad_first
+            .curve()
+            .map(|(step, cost)| (self.pass_run(Side::Bad, step), cost))
+            .collect();
         // Where the hand-overs around the culprit failed, the curve would seem to turn elsewhere.
-        let culprit = findings.first().and_then(|finding| finding.step).map(|(side, step)| self.pass_run(side, step));
+        let culprit = findings
+            .first()
+            .and_then(|finding| finding.step)
+            .map(|(side, step)| self.pass_run(side, step));
         if culprit.is_some_and(|culprit| curve.iter().all(|(pass, _)| *pass != culprit)) {
             curve.clear();
         }
@@ -97,7 +103,11 @@ impl Search<'_> {
             let earlier = turn.position() < known.position() && !turn.frontend;
             let better = earlier.then(|| self.examine(&turn)).flatten();
             if let Some(better) = better.filter(|better| better.kind == TransformKind::Harmful) {
-                *finding = better;
+                // The bad build's own later passes say best where the cost appears.
+                *finding = Finding {
+                    cost_appears_at: self.cost_appears_at(finding),
+                    ..better
+                };
             }
             return;
         }
@@ -112,18 +122,25 @@ impl Search<'_> {
         });
         // Newer code can be slow in an older compiler for no better reason than its dialect.
         let trusted = self.good.generation() == self.bad.generation();
-        if !(joint || trusted || found.is_empty()) {
+        let explained: f64 = found.iter().map(|(turn, _)| turn.cycles).sum();
+        if !(joint || trusted || explained < MOST * gap) {
             return;
         }
         let Some(mut finding) = self.findings_at(&turn).into_iter().next() else {
             return;
         };
         steps.push(self.describe(&turn, gap));
-        let mut rank = found.len();
+        let mut rank = found
+            .iter()
+            .take_while(|(other, _)| other.cycles >= MOST * turn.cycles)
+            .count();
         if let Some((first, partner)) = found.first_mut().filter(|_| joint) {
             (partner.joint, finding.joint) = (true, true);
             // Of two that hurt together, the earlier prepares and the later does the harm.
-            rank = usize::from(turn.position() < first.position());
+            rank = usize::from(
+                (finding.change.is_some(), turn.position())
+                    < (partner.change.is_some(), first.position()),
+            );
         }
         found.insert(rank, (turn, finding));
     }

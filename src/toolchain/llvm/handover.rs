@@ -5,7 +5,7 @@ use super::{Attempt, Code, Fault, Staged};
 use crate::ir::{self, Module};
 
 /// How many things an older tool may refuse in one module before it is given up.
-const REPAIRS: usize = 8;
+const REPAIRS: usize = 12;
 
 impl Staged<'_> {
     /// Calls `work` with `code` as this build takes it, and again for each thing that has to go.
@@ -80,7 +80,26 @@ fn repaired(code: &Code, message: &str, other_version: bool) -> Option<String> {
         let key = format!("{}:", rest.split('\'').next()?);
         return without_lines(code.text(), |line| line.starts_with(&key));
     }
+    if let Some((_, rest)) = message.split_once("unknown machine instruction name '") {
+        return with_opcode_renamed(code.text(), rest.split('\'').next()?);
+    }
     other_version.then(|| ir::without_rejected(code.text(), message))?
+}
+
+/// Newer versions spell out operands that the names of x86 opcodes used to leave implied: a memory
+/// source in `VBROADCASTF128rm`, an immediate in `VPERM2F128rri`. The verifier checks the guess.
+fn with_opcode_renamed(text: &str, opcode: &str) -> Option<String> {
+    let suffix = if opcode.ends_with(|last: char| last.is_ascii_digit()) {
+        "rm"
+    } else if ["rr", "rm", "mr"]
+        .iter()
+        .any(|operands| opcode.ends_with(operands))
+    {
+        "i"
+    } else {
+        return None;
+    };
+    Some(text.replace(&format!(" {opcode} "), &format!(" {opcode}{suffix} ")))
 }
 
 fn without_lines(text: &str, unwanted: impl Fn(&str) -> bool) -> Option<String> {

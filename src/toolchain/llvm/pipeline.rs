@@ -142,13 +142,21 @@ impl Pipeline {
         if added.is_empty() {
             return Some(text.to_owned());
         }
-        // Of two parameters that disagree, the later one wins.
+        // `no-pre` takes the place of `pre`, and `preserve-cfg` that of `modify-cfg`.
+        let overridden = |word: &str| {
+            added
+                .iter()
+                .any(|new| new.rsplit('-').next() == word.rsplit('-').next())
+        };
         let present = text[name.len()..]
             .split(['<', ';', '>'])
-            .filter(|word| !word.is_empty());
+            .filter(|word| !word.is_empty() && !overridden(word));
         Some(format!(
             "{name}<{}>",
-            present.chain(added).collect::<Vec<_>>().join(";")
+            present
+                .chain(added.iter().copied())
+                .collect::<Vec<_>>()
+                .join(";")
         ))
     }
 }

@@ -81,7 +81,10 @@ impl<'a> Staged<'a> {
         let codegen = Backend::parse(&runner.run(&listing)?.stderr_text(), triple);
 
         if codegen.is_ir_after(codegen.steps.len()) {
-            return Err(Error::input(format!("{} lists no instruction selection among its passes", tools.llc[0])));
+            return Err(Error::input(format!(
+                "{} lists no instruction selection among its passes",
+                tools.llc[0]
+            )));
         }
 
         let writer = Writer {
@@ -139,7 +142,9 @@ impl<'a> Staged<'a> {
 
     /// The catalogue's switches for a pass, as far as these tools have them.
     pub fn switches(&self, pass: &str) -> Vec<Switch> {
-        let help = self.tools.help(self.codegen.steps.iter().any(|step| step.name == pass));
+        let help = self
+            .tools
+            .help(self.codegen.steps.iter().any(|step| step.name == pass));
         switches::of(pass)
             .filter(|switch| switch.exists_in(help))
             .cloned()

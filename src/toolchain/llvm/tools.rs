@@ -54,14 +54,19 @@ impl Tools {
         };
         tools.help = Help::parse(&asker.ask(&tools.opt[..1], &["--help-hidden"])?);
         if command.llc.is_some() {
-            tools.llc_help = Some(Help::parse(&asker.ask(&tools.llc[..1], &["--help-hidden"])?));
+            tools.llc_help = Some(Help::parse(
+                &asker.ask(&tools.llc[..1], &["--help-hidden"])?,
+            ));
         }
         Ok((tools, ir))
     }
 
     /// The options of the tool that runs the back end, or else the middle end.
     pub fn help(&self, backend: bool) -> &Help {
-        self.llc_help.as_ref().filter(|_| backend).unwrap_or(&self.help)
+        self.llc_help
+            .as_ref()
+            .filter(|_| backend)
+            .unwrap_or(&self.help)
     }
 
     /// The target that llc is told, which overrides the module's.
@@ -111,7 +116,10 @@ impl Asker<'_> {
     }
 
     fn clang(&self, source: &Source) -> Result<(Tools, String)> {
-        let clang = words_of(&self.command.tool, &["-Qunused-arguments", "-w", "-fno-crash-diagnostics"]);
+        let clang = words_of(
+            &self.command.tool,
+            &["-Qunused-arguments", "-w", "-fno-crash-diagnostics"],
+        );
         let plan = self.ask(&clang, &["-###", "-c", "-x", "c", "-"])?;
         let cc1 = plan
             .lines()
@@ -338,8 +346,16 @@ fn find_tool(name: &str, llvm: u32, folder: Option<&Path>) -> Result<String> {
 
 /// A printed pipeline does not say that `-O3` inlines and fully unrolls more.
 fn thresholds(level: &str) -> Vec<String> {
-    let raised = ["-inlinedefault-threshold=250", "-locally-hot-callsite-threshold=525", "-unroll-threshold-default=300"];
-    raised.into_iter().filter(|_| level == "3").map(String::from).collect()
+    let raised = [
+        "-inlinedefault-threshold=250",
+        "-locally-hot-callsite-threshold=525",
+        "-unroll-threshold-default=300",
+    ];
+    raised
+        .into_iter()
+        .filter(|_| level == "3")
+        .map(String::from)
+        .collect()
 }
 
 fn llc_level(level: &str) -> String {
@@ -368,7 +384,10 @@ fn without_passes(opt: &[String], pipeline: &Pipeline) -> Vec<String> {
             _ => kept.push(word.clone()),
         }
     }
-    if opt.iter().any(|word| word == "-O3" || word.contains("default<O3>")) {
+    if opt
+        .iter()
+        .any(|word| word == "-O3" || word.contains("default<O3>"))
+    {
         kept.extend(thresholds("3"));
     }
     kept

@@ -61,7 +61,10 @@ impl Staged<'_> {
     }
 
     fn changed_in_backend(&self, code: &Code, filter: &[String]) -> Attempt<Vec<usize>> {
-        let mut words = self.llc_from(&self.llvm_flags(code, &self.codegen.steps, &Tweak::NONE), &(None, 0));
+        let mut words = self.llc_from(
+            &self.llvm_flags(code, &self.codegen.steps, &Tweak::NONE),
+            &(None, 0),
+        );
         words.extend_from_slice(filter);
         words.push("-print-after-all".to_owned());
         let dumps = self.dumps(words, code)?;
