@@ -73,10 +73,6 @@ impl Pattern {
         Self { text, literal }
     }
 
-    fn is_exact(&self) -> bool {
-        self.literal == self.text.len()
-    }
-
     /// Whether it may match a form of this mnemonic: a cheap test that rules out nearly all.
     fn may_match(&self, mnemonic: &str) -> bool {
         let start = &self.text[..self.literal];
@@ -127,6 +123,7 @@ impl Correction {
         timing.ignores_late_source = written
             .ignores_late_source
             .unwrap_or(timing.ignores_late_source);
+        timing.late_read = written.late_read.unwrap_or(timing.late_read);
         timing.uops = written.uops.unwrap_or(timing.uops);
         timing.false_dependence = written.false_dependence.unwrap_or(timing.false_dependence);
         timing.separate_load = written.separate_load.unwrap_or(timing.separate_load);
@@ -227,9 +224,9 @@ impl Forms {
         self.added.get_or_init(|| {
             let complete = self.corrections.iter().filter(|it| it.is_complete());
             let exact = complete
-                .flat_map(|it| &it.patterns)
-                .filter(|it| it.is_exact());
-            let with_timing = |Pattern { text: form, .. }: &Pattern| {
+                .flat_map(|it| &it.written.forms)
+                .filter(|form| !form.contains(['*', '?', '{']));
+            let with_timing = |form: &String| {
                 let mut timing = Timing::default();
                 let applied = self.corrections.iter().filter(|it| it.matches(form));
                 applied.for_each(|correction| correction.apply(&mut timing));

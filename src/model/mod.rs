@@ -42,6 +42,8 @@ pub struct Model {
     pub memory: Memory,
     /// The pipes of an operation fused with a branch.
     pub fused_pipes: PipeSet,
+    /// Pipes that run a branch only if it is not taken.
+    pub untaken_pipes: PipeSet,
     names: PipeNames,
     forms: Forms,
 }
@@ -195,6 +197,7 @@ impl Model {
             arch: settings.arch.into(),
             pipes: names.pipes().to_vec(),
             mispredict_penalty: settings.core.mispredict_penalty.into(),
+            untaken_pipes: names.set(&settings.core.untaken_pipes)?,
             core: settings.core,
             rename: settings.rename,
             front_end: settings.front_end,

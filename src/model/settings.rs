@@ -74,6 +74,8 @@ pub struct Core {
     /// Whether a store takes a dispatch slot beside that of the operation that feeds it.
     #[serde(default)]
     pub store_takes_slot: bool,
+    #[serde(default)]
+    pub(super) untaken_pipes: String,
 }
 
 /// How a uop that several pipes can run gets one of them.
@@ -204,6 +206,7 @@ pub(super) struct Correction {
     pub source: String,
     pub forms: Vec<String>,
     pub latency: Option<u16>,
+    pub late_read: Option<u16>,
     pub late_source_latency: Option<u16>,
     pub uops: Option<u16>,
     pub pipes: Option<String>,
@@ -241,6 +244,14 @@ impl Settings {
         let accesses = [&memory.narrow, &memory.integer, &memory.vector].into_iter();
         for (name, value) in widths {
             within(name, value, 1, MAX_WIDTH)?;
+        }
+        for (name, bytes) in [
+            ("front_end.window", front.window),
+            ("memory.store_block", memory.store_block),
+        ] {
+            if bytes.is_some_and(|bytes| !bytes.is_power_of_two()) {
+                return Err(Error::input(format!("{name} must be a power of two")));
+            }
         }
         for (name, value) in sizes {
             within(name, value, 1, MAX_ENTRIES)?;

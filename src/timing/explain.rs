@@ -213,7 +213,7 @@ fn describe(body: &Loop, bound: Bound) -> String {
         }
         Limit::FrontEnd => match body.taken_branches() {
             0 => format!("fetching the instructions takes {cycles}"),
-            1 => format!("fetch takes {cycles}, as the taken branch ends a cycle's fetch"),
+            1 => format!("fetch takes {cycles}, the last of which ends at the taken branch"),
             taken => format!(
                 "fetch takes {cycles}, as each of {taken} taken branches ends a cycle's fetch"
             ),

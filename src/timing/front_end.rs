@@ -37,7 +37,10 @@ pub(super) struct FrontEnd<'m> {
     capacity: u16,
     /// Cycles by which it can run ahead of dispatch.
     lead: u64,
+    /// The end of the last instruction, and its window.
+    position: u64,
     window: u64,
+    window_bits: u32,
     predecoder: Predecoder,
     /// The line that the jump erratum last kept out of the uop cache.
     uncached_line: Option<u64>,
@@ -73,7 +76,9 @@ impl<'m> FrontEnd<'m> {
                 .or(settings.fetch_bytes)
                 .unwrap_or(UNLIMITED),
             lead: (settings.queue / model.core.dispatch_width).into(),
+            position: 0,
             window: 0,
+            window_bits: settings.window.map_or(u64::BITS - 1, u16::ilog2),
             predecoder: Predecoder::default(),
             uncached_line: None,
             pair_start: 0,
@@ -122,8 +127,9 @@ impl<'m> FrontEnd<'m> {
             self.loop_slots = self.loop_slots.saturating_add(op.slots.into());
         }
         if self.placed {
-            self.follow_placement(op, address, fused);
+            self.follow_erratum(op, address, fused);
         }
+        self.follow_windows(op, address);
         match (self.path, &self.settings.decoders) {
             (Path::Decoders, Some(decoders)) => self.decode(decoders, op, address, fused),
             (Path::LoopBuffer, _) => {}
@@ -190,36 +196,43 @@ impl<'m> FrontEnd<'m> {
         }
     }
 
-    /// Ends a cycle's fetch at a window's edge, and applies the jump erratum.
-    fn follow_placement(&mut self, op: &Op, address: u64, fused: bool) {
-        let end = address.wrapping_add(op.length.into());
-        if self
+    /// Sends the line of a jump that touches a 32-byte boundary through the decoders.
+    fn follow_erratum(&mut self, op: &Op, address: u64, fused: bool) {
+        if !self
             .settings
             .decoders
             .is_some_and(|decoders| decoders.jump_erratum)
         {
-            let start = if fused { self.pair_start } else { address };
-            if op.is_jump && start / ERRATUM_BYTES != end / ERRATUM_BYTES {
-                self.uncached_line = Some(start / LINE);
-            }
-            if self.uncached_line == Some(address / LINE) {
-                self.path = Path::Decoders;
-            } else if self.after_taken && self.path == Path::Decoders {
-                self.path = Path::Fetch;
-            }
+            return;
         }
-        if let (Some(bytes), Path::Fetch) = (self.settings.window, self.path) {
-            let window = end.wrapping_sub(1) / u64::from(bytes);
-            if window != self.window && !self.after_taken {
-                self.hold_until(self.cycle + 1);
-            }
-            self.window = window;
+        let start = if fused { self.pair_start } else { address };
+        let end = address.wrapping_add(op.length.into());
+        if op.is_jump && start / ERRATUM_BYTES != end / ERRATUM_BYTES {
+            self.uncached_line = Some(start / LINE);
         }
-        if self.after_taken {
-            self.predecoder.chunk = (address / PREDECODE_BYTES).wrapping_sub(1);
+        if self.uncached_line == Some(address / LINE) {
+            self.path = Path::Decoders;
+        } else if self.after_taken && self.path == Path::Decoders {
+            self.path = Path::Fetch;
         }
         self.pair_start = address;
-        self.after_taken = false;
+    }
+
+    /// Ends a cycle's fetch at a window's edge. Where the code's place is ignored, each branch's
+    /// target starts a window, so that only its length can make code cross one.
+    #[inline]
+    fn follow_windows(&mut self, op: &Op, address: u64) {
+        let restarts = std::mem::take(&mut self.after_taken);
+        if restarts {
+            self.position = if self.placed { address } else { 0 };
+            self.predecoder.chunk = (address / PREDECODE_BYTES).wrapping_sub(1);
+        }
+        self.position = self.position.wrapping_add(op.length.into());
+        let window = self.position.wrapping_sub(1) >> self.window_bits;
+        if window != self.window && !restarts && self.path == Path::Fetch {
+            self.hold_until(self.cycle + 1);
+        }
+        self.window = window;
     }
 
     /// Only the first decoder takes an instruction of several slots.

@@ -189,6 +189,15 @@ impl Op {
     }
 }
 
+/// The uop with the pipes that are left to it if it is that of a taken branch.
+#[inline]
+pub(super) fn as_run(model: &Model, mut uop: Uop, taken: bool) -> Uop {
+    if taken {
+        uop.avoid(model.untaken_pipes);
+    }
+    uop
+}
+
 fn is_eliminated(model: &Model, idiom: Idiom) -> bool {
     let rename = &model.rename;
     match idiom {

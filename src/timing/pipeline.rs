@@ -6,7 +6,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::front_end::FrontEnd;
-use super::op::{Load, Op, Store};
+use super::op::{Load, Op, Store, as_run};
 use super::reservations::{Booking, Reservations};
 use super::stores::{Entry, Span, StoreQueue};
 use super::{Alignment, Execution, Stamps};
@@ -117,7 +117,7 @@ impl<'m> Pipeline<'m> {
             .deliver(op, op.address, fused, self.pipes.now());
         self.forwarded = None;
         let stamps = if fused {
-            self.run_fused()
+            self.run_fused(execution.taken)
         } else {
             self.dispatch(op, delivered);
             self.execute(op, execution)
@@ -241,7 +241,7 @@ impl<'m> Pipeline<'m> {
         }
         // What has no uop passes its operand on without waiting for a scheduler.
         ready = ready.max(dispatched + u64::from(!op.uops.is_empty()));
-        let issued = self.operate(op, ready);
+        let issued = self.operate(op, ready, execution.taken);
         let mut result = issued + u64::from(op.latency);
         if let Some((late, latency)) = op.late_source {
             result = result.max(self.ready[index(late)] + u64::from(latency));
@@ -319,7 +319,10 @@ impl<'m> Pipeline<'m> {
             }
             result = result.max(store.data_ready + u64::from(latency));
             if failed {
-                result = result.max(self.next_failure);
+                // The load reads the cache once the store has reached it.
+                result = result
+                    .max(store.written + u64::from(load.latency))
+                    .max(self.next_failure);
                 self.next_failure = result + u64::from(self.model.memory.failed_forwarding_gap);
             }
             let distance = self.executed - store.instruction;
@@ -334,9 +337,11 @@ impl<'m> Pipeline<'m> {
 
     /// Books the operation's uops, and returns the cycle from which its latency counts.
     #[inline]
-    fn operate(&mut self, op: &Op, ready: u64) -> u64 {
+    fn operate(&mut self, op: &Op, ready: u64, taken: bool) -> u64 {
         if let [uop] = op.uops[..] {
-            let booking = self.pipes.book(uop, ready, self.slots);
+            let booking = self
+                .pipes
+                .book(as_run(self.model, uop, taken), ready, self.slots);
             if op.fuses_with != 0 {
                 let fusible = &mut self.fusible;
                 (fusible.kinds, fusible.booking, fusible.ready) = (op.fuses_with, booking, ready);
@@ -362,14 +367,17 @@ impl<'m> Pipeline<'m> {
     }
 
     /// Moves the last instruction's uop to a pipe that can also run the branch.
-    fn run_fused(&mut self) -> Stamps {
+    fn run_fused(&mut self, taken: bool) -> Stamps {
         let ready = self.fusible.ready;
         self.pipes.cancel(self.fusible.booking);
         let uop = Uop {
             pipes: self.model.fused_pipes,
             cycles: 1,
         };
-        let issued = self.pipes.book(uop, ready, self.slots - 1).cycle;
+        let issued = self
+            .pipes
+            .book(as_run(self.model, uop, taken), ready, self.slots - 1)
+            .cycle;
         let completed = issued + 1;
         for &reg in &self.fusible.writes {
             self.ready[index(reg)] = completed;

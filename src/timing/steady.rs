@@ -2,7 +2,7 @@
 
 use super::chains::{self, Chain};
 use super::front_end::{FrontEnd, Path};
-use super::op::Op;
+use super::op::{Op, as_run};
 use super::pipeline::{Forwarded, Pipeline};
 use super::pressure::Demand;
 use super::stores::{CacheWriter, LINE, Span};
@@ -67,17 +67,15 @@ impl<'a> Loop<'a> {
     /// Adds the work that one instruction gives the pipes in an iteration.
     pub fn add_demand(&self, position: usize, demand: &mut Demand) {
         let op = &self.ops[position];
+        let mut add =
+            |uop: &Uop| demand.add(&as_run(self.model, *uop, self.steps[position].taken), 1.0);
         if self.fused[position] {
-            return demand.add(
-                &Uop {
-                    pipes: self.model.fused_pipes,
-                    cycles: 1,
-                },
-                1.0,
-            );
-        }
-        if self.fused.get(position + 1) != Some(&true) {
-            op.uops.iter().for_each(|uop| demand.add(uop, 1.0));
+            add(&Uop {
+                pipes: self.model.fused_pipes,
+                cycles: 1,
+            });
+        } else if self.fused.get(position + 1) != Some(&true) {
+            op.uops.iter().for_each(add);
         }
         if let Some(load) = &op.load {
             let splits = self.steps[position]
