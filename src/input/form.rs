@@ -89,7 +89,7 @@ pub fn checked_text<'a>(name: &str, bytes: &'a [u8]) -> Result<std::borrow::Cow<
         refuse("is empty")
     } else if text.starts_with("\0asm") {
         Err(crate::program::unsupported("WebAssembly"))
-    } else if text.contains('\0') {
+    } else if text.bytes().take(1024).any(|byte| byte == 0) {
         refuse(
             "is neither an ELF, Mach-O or COFF file nor text; unpack it if it is compressed, \
              and save it as UTF-8 if it is text",

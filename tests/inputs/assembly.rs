@@ -112,6 +112,17 @@ fn compiler_explorers_filtered_and_demangled_output_is_read() {
 }
 
 #[test]
+fn destructors_that_demangle_alike_are_all_read() {
+let Some(bench) = Bench::with(&[CLANG, GCC, "c++filt"]) else { return };
+bench.write("shape.cpp", "struct Shape { virtual ~Shape(); }; Shape::~Shape() {}");
+for command in [CLANG, GCC] {
+bench.write("shape.s", filtered(&bench.shell(&format!("{command} -S -o - shape.cpp | c++filt"))));
+let report = bench.json("analyze shape.s --function '~Shape'");
+assert_eq!(report["functions"].as_array().unwrap().len(), 2, "{command}");
+}
+}
+
+#[test]
 fn apples_and_windows_directives_are_read() {
     let Some(bench) = Bench::with(&[CLANG]) else {
         return;

@@ -133,12 +133,14 @@ fn macho_files_give_the_figures_of_the_elf_object() {
         return;
     };
     let command = "clang-22 -O2 -march=x86-64 -fomit-frame-pointer -fPIC";
-    let elf = bench.plain(&format!("{command} -fvisibility=hidden"), "linked.c");
+    let mut elf = bench.plain(&format!("{command} -fvisibility=hidden"), "linked.c");
     let plain = bench.plain(
         &format!("{command} --target=x86_64-apple-macos12"),
         "linked.c",
     );
-    assert_close(&plain, &elf);
+    // For Apple, the compiler calls bzero instead.
+elf.remove("wipe");
+assert_close(&plain, &elf);
     let link = format!(
         "{LLD} -flavor darwin -arch x86_64 -platform_version macos 12 12 -dylib -undefined dynamic_lookup plain.o"
     );

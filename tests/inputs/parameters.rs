@@ -18,7 +18,7 @@ void after_floats(float x, long other, double y, long n) { SPIN(n); }
 void after_mixed(Mixed m, long n, long other) { SPIN(n); }
 void after_three(Floats f, long n, long other) { SPIN(n); }
 void after_owner(Owner o, long n, long other) { SPIN(n); }
-void after_empty(Empty e, long n, long other) { SPIN(n); }
+void behind_empty(Empty e, long n, long other) { SPIN(n); }
 void Filter::method(long other, long n) { SPIN(n); }
 void in_span(long other, Span s) { SPIN(s.n); }
 "#;
@@ -60,7 +60,8 @@ fn cpp_parameters_are_found_without_g() {
         );
         assert_short(&bench, &input, "--function in_span --arg s.n=7");
     }
-    let windows = "passing.cpp --with 'clang-22 -O2 --target=x86_64-pc-windows-msvc'";
+    assert_short(&bench, "passing.cpp --with 'gcc -O2'", "--function behind_empty --arg n=7");
+let windows = "passing.cpp --with 'clang-22 -O2 --target=x86_64-pc-windows-msvc'";
     assert_short(
         &bench,
         windows,

@@ -227,11 +227,17 @@ pub fn declare_functions(statements: &mut Vec<Statement>, syntax: Syntax, is_fra
 
     let mut entries = Vec::new();
     let mut nameless_start = None;
-    let (mut in_function, mut is_reached) = (false, false);
-    for (position, statement) in statements.iter().enumerate() {
+    let (mut in_function, mut is_reached, mut in_macro) = (false, false, false);
+for (position, statement) in statements.iter().enumerate() {
+match statement.directive() {
+Some((".macro", _)) => in_macro = true,
+Some((".endm", _)) => in_macro = false,
+_ if in_macro => continue,
+_ => {}
+}
         if let Some(label) = statement
             .label()
-            .filter(|label| !is_local(label) && !label.contains('\\'))
+            .filter(|label| !is_local(label) )
         {
             let is_block = is_reached
                 || branched_to.contains(label)
@@ -262,11 +268,6 @@ pub fn declare_functions(statements: &mut Vec<Statement>, syntax: Syntax, is_fra
                 });
                 in_function = true;
             }
-        } else if statement
-            .directive()
-            .is_some_and(|(name, _)| name == ".macro")
-        {
-            in_function |= !declared.is_empty();
         } else if is_code(statement) {
             if !std::mem::replace(&mut in_function, true) {
                 nameless_start = Some(position);
@@ -278,10 +279,8 @@ pub fn declare_functions(statements: &mut Vec<Statement>, syntax: Syntax, is_fra
     }
     if let Some(first_code) = nameless_start {
         // A label may not stand in what is repeated.
-        let start = statements[..first_code]
-            .iter()
-            .position(|statement| super::render::opens_repetition(statement))
-            .unwrap_or(first_code);
+        let opens_repetition = |statement: &Statement| statement.directive().is_some_and(|(name, _)| matches!(name, ".rept" | ".irp" | ".irpc"));
+let start = statements[..first_code].iter().position(opens_repetition).unwrap_or(first_code);
         let named = [
             Kind::directive(".globl", NAMELESS),
             Kind::Label(NAMELESS.to_owned()),

@@ -11,7 +11,7 @@ use crate::program::{BOOKMARK, Program};
 /// Lines of the rendered text before that of the first statement.
 const HEADER_LINES: usize = 1;
 
-pub fn opens_repetition(statement: &Statement) -> bool {
+fn opens_repetition(statement: &Statement) -> bool {
     statement
         .directive()
         .is_some_and(|(name, _)| matches!(name, ".macro" | ".rept" | ".irp" | ".irpc"))

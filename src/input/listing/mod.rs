@@ -10,6 +10,7 @@ pub(super) use rows::is_listing;
 use super::assembly::Syntax;
 use super::assembly::statement::{Kind, Statement};
 use crate::isa::Arch;
+use crate::program::unsupported;
 use crate::{Error, Result};
 use references::Places;
 use rows::Row;
@@ -26,7 +27,10 @@ pub(super) struct Listing {
 pub(super) fn read(name: &str, lines: &[&str], hint: Option<Arch>) -> Result<Listing> {
     let mut rows = rows::read(lines);
     let in_file = |error: Error| Error::input(format!("{name}: {error}"));
-    let syntax = Syntax::of(rows.iter().map(|row| &row.operation), hint).map_err(in_file)?;
+    if lines.iter().take(10).any(|line| line.contains("file format elf32-littleriscv")) {
+return Err(in_file(unsupported("32-bit RISC-V")));
+}
+let syntax = Syntax::of(rows.iter().map(|row| &row.operation), hint).map_err(in_file)?;
     let places = Places::of(&rows);
     let mut found = references::Findings::default();
     for index in 0..rows.len() {

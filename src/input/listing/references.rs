@@ -153,7 +153,7 @@ fn jump_target(
 }
 
 const UNRESOLVED: &str = "this branch has its target only in a relocation, which the listing does not resolve; \
-    give the object itself, or list it with objdump -dr";
+    give the object itself, or list a linked file or an object built with -mno-relax";
 
 fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', ""))

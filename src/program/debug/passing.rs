@@ -88,7 +88,9 @@ impl Convention {
             Self::SystemV if layout.bytes > TWO_REGISTERS => Passed::OnTheStack,
             _ if layout.bytes > TWO_REGISTERS => Passed::ByReference,
             Self::SystemV => Passed::Registers(words(layout, true)),
-            Self::Riscv
+            // Versions of clang disagree on whether an empty class takes a register.
+Self::Riscv if layout.scalars.is_empty() && layout.bytes > 0 => return None,
+Self::Riscv
                 if at_most_two
                     && layout.scalars.iter().any(Scalar::is_float)
                     && !has_pointer(layout) =>
