@@ -1,15 +1,16 @@
 //! Source to a program, with parameters and lines, and with exactly the code that the user gets.
 
 use super::{Assembly, Purpose, decode_text, form};
+use crate::error::Context;
 use crate::ir::Module;
 use crate::program::Program;
 use crate::toolchain::assembler::newest;
-use crate::toolchain::{CompileCommand, Driver, Invocation, Language, Runner, Source};
+use crate::toolchain::{CompileCommand, Driver, Invocation, Language, Runner, Source, scratch};
 use crate::{Error, Result};
 
 /// Machine code, with the file's name in the errors.
 pub(super) fn parse(bytes: &[u8], name: &str) -> Result<Program> {
-    Program::parse(bytes).map_err(|error| Error::input(format!("{name}: {error}")))
+    Program::parse(bytes).context(name)
 }
 
 pub(super) fn load(
@@ -67,11 +68,13 @@ fn through_assembly(
 ) -> Result<Program> {
     // This checks the command, and reports a compile error in the usual way.
     let arch = parse(&runner.compile(command, source)?, name)?.arch;
-    let flags: &[&str] = match command.driver {
-        Driver::Rustc => &["--emit=asm=-"],
-        Driver::Llc | Driver::Opt => &["-o", "-"],
-        Driver::Clang | Driver::Gcc => &["-S", "-o", "-"],
-    };
+    // rustc writes its intermediate files to the output folder.
+let folder = format!("--out-dir={}", scratch(""));
+let flags: &[&str] = match command.driver {
+Driver::Rustc => &["--emit=asm=-", &folder],
+Driver::Llc | Driver::Opt => &["-o", "-"],
+Driver::Clang | Driver::Gcc => &["-S", "-o", "-"],
+};
     let output = runner.run(&command.reading(source).args(flags))?;
     Assembly::read(
         &format!("the assembly of {name}"),

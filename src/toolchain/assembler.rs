@@ -117,7 +117,7 @@ fn llvm(request: &Request) -> Option<Invocation> {
     });
     mc.or_else(|| {
         let clang = Invocation::new(newest("clang")?).args(["-c", "-target", triple]);
-        Some(clang.args(riscv("-march=rv64gcv_zba_zbb_zbc_zbs_zfh")))
+        Some(clang.args(riscv(GNU_RISCV_FEATURES)))
     })
 }
 

@@ -18,8 +18,9 @@ pub use dialect::Syntax;
 use rustc_hash::FxHashMap;
 
 use super::{compiled, listing, pattern, regions};
+use crate::error::Context;
 use crate::isa::Arch;
-use crate::program::{Abi, Program, Region, SourceLine};
+use crate::program::{Abi, Program, Region, SourceLine, unsupported};
 use crate::toolchain::assembler::{self, Complaint, Platform, Request};
 use crate::toolchain::{CompileCommand, Runner};
 use crate::{Error, Result};
@@ -139,7 +140,7 @@ impl Assembly {
         };
         let mut statements = statement::split(code(), Semicolon::Statement);
         let syntax = Syntax::of(statements.iter().filter_map(Statement::operation), hint)
-            .map_err(|error| in_file(name, &error))?;
+            .context(name)?;
         if syntax == Syntax::Intel {
             statements = statement::split(code(), Semicolon::Comment);
         }
@@ -158,7 +159,7 @@ impl Assembly {
             .filter_map(Statement::directive)
             .any(|(name, operands)| name == ".attribute" && operands.contains("\"rv32"))
         {
-            return Err(in_file(name, &crate::program::unsupported("32-bit RISC-V")));
+            return Err(unsupported("32-bit RISC-V")).context(name);
         }
         limits::check(&statements)
             .map_err(|(line, why)| Error::input(format!("{name}:{line}: {why}")))?;
@@ -220,7 +221,7 @@ impl Assembly {
     fn assemble_marked(&self, runner: &Runner) -> Result<Program> {
         self.notes.iter().for_each(|note| runner.note(note));
         let request = Request {
-            text: &render::render(&self.statements, self.syntax, self.purpose),
+            text: &render::render(&self.statements, self.syntax, self.platform, self.purpose),
             arch: self.syntax.arch(),
             platform: self.platform,
             prefers_gnu: dialect::is_from_gcc(&self.statements),
@@ -359,9 +360,7 @@ impl Assembly {
     }
 }
 
-fn in_file(name: &str, error: &Error) -> Error {
-    Error::input(format!("{name}: {error}"))
-}
+
 
 #[cfg(test)]
 mod tests {
@@ -381,7 +380,7 @@ mod tests {
         fn any_text_is_read_or_refused(pieces in prop::collection::vec(prop::sample::select(PIECES.split('|').collect::<Vec<_>>()), 0..40)) {
             if let Ok(assembly) = Assembly::read("fuzzed", &pieces.concat(), None, Purpose::Program) {
                 // Errors are traced back through this correspondence.
-                let rendered = render::render(&assembly.statements, assembly.syntax, assembly.purpose);
+                let rendered = render::render(&assembly.statements, assembly.syntax, assembly.platform, assembly.purpose);
                 prop_assert_eq!(rendered.lines().count(), assembly.statements.len() + 1);
                 prop_assert!(assembly.statements.iter().all(|statement| (1..=assembly.lines.len()).contains(&statement.line)));
             }

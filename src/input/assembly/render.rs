@@ -7,6 +7,7 @@ use super::dialect::Syntax;
 use super::outline::is_code;
 use super::statement::{Kind, Statement};
 use crate::program::{BOOKMARK, Program};
+use crate::toolchain::assembler::Platform;
 
 /// Lines of the rendered text before that of the first statement.
 const HEADER_LINES: usize = 1;
@@ -19,7 +20,7 @@ fn opens_repetition(statement: &Statement) -> bool {
 
 /// One line for each statement. Those that may be code, and markers, get a bookmark; one more
 /// follows the last code.
-pub fn render(statements: &[Statement], syntax: Syntax, purpose: Purpose) -> String {
+pub fn render(statements: &[Statement], syntax: Syntax, platform: Platform, purpose: Purpose) -> String {
     let declares_syntax = statements
         .iter()
         .take_while(|statement| statement.operation().is_none())
@@ -42,7 +43,7 @@ pub fn render(statements: &[Statement], syntax: Syntax, purpose: Purpose) -> Str
     for (index, statement) in statements.iter().enumerate() {
         let is_marker = matches!(statement.kind, Kind::Marker { .. });
         if depth == 0 && (is_code(statement) || is_marker || opens_repetition(statement)) {
-            let _ = write!(text, "{BOOKMARK}{index}: ");
+            text += &bookmark(index, platform);
         }
         depth = (depth + usize::from(opens_repetition(statement)))
             .saturating_sub(usize::from(ends_repetition(statement)));
@@ -74,11 +75,19 @@ pub fn render(statements: &[Statement], syntax: Syntax, purpose: Purpose) -> Str
             Kind::Marker { .. } => Ok(()),
         };
         if Some(index) == last_code && depth == 0 {
-            let _ = write!(text, "; {BOOKMARK}{}:", statements.len());
+            text += &format!("; {}", bookmark(statements.len(), platform));
         }
         text.push('\n');
     }
     text
+}
+
+fn bookmark(index: usize, platform: Platform) -> String {
+match platform {
+// For Mach-O a label would split the code, and jumps across it would take their long form.
+Platform::Apple => format!("L{BOOKMARK}{index}: .set {BOOKMARK}{index}, L{BOOKMARK}{index}; "),
+Platform::Elf | Platform::Windows => format!("{BOOKMARK}{index}: "),
+}
 }
 
 /// The statement on a line of the rendered text.

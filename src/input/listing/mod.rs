@@ -9,6 +9,7 @@ pub(super) use rows::is_listing;
 
 use super::assembly::Syntax;
 use super::assembly::statement::{Kind, Statement};
+use crate::error::Context;
 use crate::isa::Arch;
 use crate::program::unsupported;
 use crate::{Error, Result};
@@ -26,11 +27,11 @@ pub(super) struct Listing {
 
 pub(super) fn read(name: &str, lines: &[&str], hint: Option<Arch>) -> Result<Listing> {
     let mut rows = rows::read(lines);
-    let in_file = |error: Error| Error::input(format!("{name}: {error}"));
+    
     if lines.iter().take(10).any(|line| line.contains("file format elf32-littleriscv")) {
-return Err(in_file(unsupported("32-bit RISC-V")));
+return Err(unsupported("32-bit RISC-V")).context(name);
 }
-let syntax = Syntax::of(rows.iter().map(|row| &row.operation), hint).map_err(in_file)?;
+let syntax = Syntax::of(rows.iter().map(|row| &row.operation), hint).context(name)?;
     let places = Places::of(&rows);
     let mut found = references::Findings::default();
     for index in 0..rows.len() {
@@ -132,7 +133,7 @@ fn statements(rows: Vec<Row>, targets: &FxHashSet<(usize, u64)>) -> Vec<Statemen
             } else {
                 format!("{symbol}.{}", row.line)
             };
-            let name = format!("\"{}\"", name.replace('"', ""));
+            let name = references::quoted(&name);
             add(Kind::directive(".globl", &name));
             if has_return {
                 add(Kind::directive(".type", format!("{name}, @function")));

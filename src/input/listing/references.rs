@@ -155,29 +155,25 @@ fn jump_target(
 const UNRESOLVED: &str = "this branch has its target only in a relocation, which the listing does not resolve; \
     give the object itself, or list a linked file or an object built with -mno-relax";
 
-fn quoted(name: &str) -> String {
+pub fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', ""))
+}
+
+/// A decimal or hexadecimal number with any sign.
+fn signed(text: &str) -> Option<i64> {
+let text = text.trim();
+let digits = text.trim_start_matches(['+', '-', ' ']);
+let magnitude = digits.strip_prefix("0x").map_or_else(|| digits.parse().ok(), hexadecimal)?.cast_signed();
+Some(if text.starts_with('-') { magnitude.wrapping_neg() } else { magnitude })
 }
 
 /// `("f", -4)` for `f-0x4`.
 fn split_addend(text: &str) -> (&str, i64) {
-    let split = || {
-        let (symbol, addend) = text.split_at(text.rfind(['+', '-'])?);
-        let digits = &addend[1..];
-        let magnitude = digits
-            .strip_prefix("0x")
-            .map_or_else(|| digits.parse().ok(), hexadecimal)?
-            .cast_signed();
-        Some((
-            symbol,
-            if addend.starts_with('-') {
-                magnitude.wrapping_neg()
-            } else {
-                magnitude
-            },
-        ))
-    };
-    split().unwrap_or((text, 0))
+let split = || {
+let (symbol, addend) = text.split_at(text.rfind(['+', '-'])?);
+Some((symbol, signed(addend)?))
+};
+split().unwrap_or((text, 0))
 }
 
 fn restore_rip_relative(row: &mut Row, length: Option<u64>, syntax: Syntax, found: &mut Findings) {
@@ -188,12 +184,7 @@ fn restore_rip_relative(row: &mut Row, length: Option<u64>, syntax: Syntax, foun
     let Some(parts) = operand.captures(&row.operation.operands) else {
         return;
     };
-    let written = parts
-        .get(1)
-        .or(parts.get(2))
-        .map_or("0", |written| written.as_str())
-        .replace(' ', "");
-    let displacement = split_addend(&format!("+{written}").replace("++", "+").replace("+-", "-")).1;
+    let displacement = parts.get(1).or(parts.get(2)).and_then(|written| signed(written.as_str())).unwrap_or(0);
     let end = row.address.wrapping_add(length.unwrap_or(0));
     let symbol = match &row.relocation {
         Some(relocation) if relocation.kind.contains("GOT") => {
@@ -239,7 +230,7 @@ fn restore_upper_half(
     let Some((register, upper)) = row.operation.operands.split_once(',') else {
         return;
     };
-    let upper = (split_addend(&format!("+{}", upper.trim())).1 << 44) >> 32;
+    let upper = (signed(upper).unwrap_or(0) << 44) >> 32;
     let page = row.address.wrapping_add_signed(upper);
     let register = register.trim().to_owned();
     let Some(jump) = next.filter(|next| matches!(next.operation.mnemonic.as_str(), "jalr" | "jr"))
@@ -255,10 +246,8 @@ fn restore_upper_half(
         return;
     };
     let lower = pattern!(r"(-?(?:0x[0-9a-f]+|\d+))\(").captures(&jump.operation.operands);
-    let lower = lower.map_or(0, |lower| {
-        split_addend(&format!("+{}", &lower[1]).replace("+-", "-")).1
-    });
-    let address = page.wrapping_add_signed(lower);
+    let lower = lower.and_then(|lower| signed(&lower[1])).unwrap_or(0);
+let address = page.wrapping_add_signed(lower);
     let named = row.relocation.as_ref().map(|relocation| &relocation.symbol);
     let callee = match (named, places.find(row.section, address)) {
         (Some(symbol), _) => places
