@@ -69,12 +69,12 @@ fn through_assembly(
     // This checks the command, and reports a compile error in the usual way.
     let arch = parse(&runner.compile(command, source)?, name)?.arch;
     // rustc writes its intermediate files to the output folder.
-let folder = format!("--out-dir={}", scratch(""));
-let flags: &[&str] = match command.driver {
-Driver::Rustc => &["--emit=asm=-", &folder],
-Driver::Llc | Driver::Opt => &["-o", "-"],
-Driver::Clang | Driver::Gcc => &["-S", "-o", "-"],
-};
+    let folder = format!("--out-dir={}", scratch(""));
+    let flags: &[&str] = match command.driver {
+        Driver::Rustc => &["--emit=asm=-", &folder],
+        Driver::Llc | Driver::Opt => &["-o", "-"],
+        Driver::Clang | Driver::Gcc => &["-S", "-o", "-"],
+    };
     let output = runner.run(&command.reading(source).args(flags))?;
     Assembly::read(
         &format!("the assembly of {name}"),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use object::{BinaryFormat, File, Object, ObjectSymbol, SymbolFlags, SymbolKind, elf};
+use object::{BinaryFormat, File, ObjectSymbol, SymbolFlags, SymbolKind, elf};
 use rustc_hash::FxHashMap;
 
 use super::image::{Content, Image};

@@ -113,13 +113,25 @@ fn compiler_explorers_filtered_and_demangled_output_is_read() {
 
 #[test]
 fn destructors_that_demangle_alike_are_all_read() {
-let Some(bench) = Bench::with(&[CLANG, GCC, "c++filt"]) else { return };
-bench.write("shape.cpp", "struct Shape { virtual ~Shape(); }; Shape::~Shape() {}");
-for command in [CLANG, GCC] {
-bench.write("shape.s", filtered(&bench.shell(&format!("{command} -S -o - shape.cpp | c++filt"))));
-let report = bench.json("analyze shape.s --function '~Shape'");
-assert_eq!(report["functions"].as_array().unwrap().len(), 2, "{command}");
-}
+    let Some(bench) = Bench::with(&[CLANG, GCC, "c++filt"]) else {
+        return;
+    };
+    bench.write(
+        "shape.cpp",
+        "struct Shape { virtual ~Shape(); }; Shape::~Shape() {}",
+    );
+    for command in [CLANG, GCC] {
+        bench.write(
+            "shape.s",
+            filtered(&bench.shell(&format!("{command} -S -o - shape.cpp | c++filt"))),
+        );
+        let report = bench.json("analyze shape.s --function '~Shape'");
+        assert_eq!(
+            report["functions"].as_array().unwrap().len(),
+            2,
+            "{command}"
+        );
+    }
 }
 
 #[test]

@@ -139,8 +139,8 @@ fn macho_files_give_the_figures_of_the_elf_object() {
         "linked.c",
     );
     // For Apple, the compiler calls bzero instead.
-elf.remove("wipe");
-assert_close(&plain, &elf);
+    elf.remove("wipe");
+    assert_close(&plain, &elf);
     let link = format!(
         "{LLD} -flavor darwin -arch x86_64 -platform_version macos 12 12 -dylib -undefined dynamic_lookup plain.o"
     );

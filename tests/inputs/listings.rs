@@ -39,7 +39,10 @@ fn riscv_listings_give_the_figures_of_the_object() {
     let Some(bench) = Bench::with(&[&[CLANG, GCC_RISCV][..], &tools].concat()) else {
         return;
     };
-    for (command, tools) in [(GCC_RISCV, &tools[..]), (&format!("{CLANG_RISCV} -mno-relax"), &tools[..2])] {
+    for (command, tools) in [
+        (GCC_RISCV, &tools[..]),
+        (&format!("{CLANG_RISCV} -mno-relax"), &tools[..2]),
+    ] {
         let plain = bench.plain(command, "plain.c");
         for tool in tools {
             for flags in ["", "--no-show-raw-insn"] {
@@ -56,9 +59,17 @@ fn riscv_listings_give_the_figures_of_the_object() {
 
 #[test]
 fn a_listing_without_its_branch_targets_is_refused() {
-let Some(bench) = Bench::with(&[CLANG, "llvm-objdump-22"]) else { return };
-bench.shell(&format!("{CLANG_RISCV} -c plain.c; llvm-objdump-22 -dr plain.o > listing.txt"));
-assert!(bench.messages("analyze listing.txt", 2).contains("give the object itself"));
+    let Some(bench) = Bench::with(&[CLANG, "llvm-objdump-22"]) else {
+        return;
+    };
+    bench.shell(&format!(
+        "{CLANG_RISCV} -c plain.c; llvm-objdump-22 -dr plain.o > listing.txt"
+    ));
+    assert!(
+        bench
+            .messages("analyze listing.txt", 2)
+            .contains("give the object itself")
+    );
 }
 
 #[test]

@@ -60,8 +60,12 @@ fn cpp_parameters_are_found_without_g() {
         );
         assert_short(&bench, &input, "--function in_span --arg s.n=7");
     }
-    assert_short(&bench, "passing.cpp --with 'gcc -O2'", "--function behind_empty --arg n=7");
-let windows = "passing.cpp --with 'clang-22 -O2 --target=x86_64-pc-windows-msvc'";
+    assert_short(
+        &bench,
+        "passing.cpp --with 'gcc -O2'",
+        "--function behind_empty --arg n=7",
+    );
+    let windows = "passing.cpp --with 'clang-22 -O2 --target=x86_64-pc-windows-msvc'";
     assert_short(
         &bench,
         windows,

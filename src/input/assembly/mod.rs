@@ -139,8 +139,8 @@ impl Assembly {
                 .filter(|(_, text)| !text.starts_with("```"))
         };
         let mut statements = statement::split(code(), Semicolon::Statement);
-        let syntax = Syntax::of(statements.iter().filter_map(Statement::operation), hint)
-            .context(name)?;
+        let syntax =
+            Syntax::of(statements.iter().filter_map(Statement::operation), hint).context(name)?;
         if syntax == Syntax::Intel {
             statements = statement::split(code(), Semicolon::Comment);
         }
@@ -359,8 +359,6 @@ impl Assembly {
         ))
     }
 }
-
-
 
 #[cfg(test)]
 mod tests {

@@ -24,14 +24,18 @@ pub struct Names {
 impl Names {
     pub fn replace_in(statements: &mut Vec<Statement>, syntax: Syntax) -> Self {
         let mut names = Self::default();
-let mut defined = FxHashSet::default();
+        let mut defined = FxHashSet::default();
         for statement in statements.iter_mut() {
             match &mut statement.kind {
                 Kind::Label(name) if !is_plain(name, syntax) => {
-let stand_in = names.stand_in(name);
-// The variants of a constructor or destructor demangle alike. Calls go to the first.
-*name = if defined.insert(stand_in.clone()) { stand_in } else { names.fresh_stand_in(name) };
-}
+                    let stand_in = names.stand_in(name);
+                    // The variants of a constructor or destructor demangle alike. Calls go to the first.
+                    *name = if defined.insert(stand_in.clone()) {
+                        stand_in
+                    } else {
+                        names.fresh_stand_in(name)
+                    };
+                }
                 Kind::Instruction(operation) => {
                     let Some(target) = operation.target(syntax) else {
                         continue;
@@ -51,14 +55,24 @@ let stand_in = names.stand_in(name);
             }
         }
         for statement in statements.iter_mut() {
-match &mut statement.kind {
-Kind::Instruction(operation) => names.replace_in_operands(&mut operation.operands, syntax),
-Kind::Directive { name, operands } if names_symbols(name) => names.replace_in_operands(operands, syntax),
-_ => {}
-}}
-// An alias between two such variants now defines a name by itself.
-let is_circular = |(name, operands): (&str, &str)| name == ".set" && operands.split_once(',').is_some_and(|(alias, value)| alias.trim() == value.trim());
-statements.retain(|statement| !statement.directive().is_some_and(is_circular));
+            match &mut statement.kind {
+                Kind::Instruction(operation) => {
+                    names.replace_in_operands(&mut operation.operands, syntax)
+                }
+                Kind::Directive { name, operands } if names_symbols(name) => {
+                    names.replace_in_operands(operands, syntax)
+                }
+                _ => {}
+            }
+        }
+        // An alias between two such variants now defines a name by itself.
+        let is_circular = |(name, operands): (&str, &str)| {
+            name == ".set"
+                && operands
+                    .split_once(',')
+                    .is_some_and(|(alias, value)| alias.trim() == value.trim())
+        };
+        statements.retain(|statement| !statement.directive().is_some_and(is_circular));
         names
     }
 
@@ -113,11 +127,12 @@ statements.retain(|statement| !statement.directive().is_some_and(is_circular));
     }
 
     fn fresh_stand_in(&mut self, name: &str) -> String {
-self.originals.push(name.trim().trim_matches('"').to_owned());
-format!("{STAND_IN}{}", self.originals.len() - 1)
-}
+        self.originals
+            .push(name.trim().trim_matches('"').to_owned());
+        format!("{STAND_IN}{}", self.originals.len() - 1)
+    }
 
-fn replace_in_operands(&mut self, operands: &mut String, syntax: Syntax) {
+    fn replace_in_operands(&mut self, operands: &mut String, syntax: Syntax) {
         if self.originals.is_empty()
             && !operands.contains(['"', '?', '@'])
             && !looks_demangled(operands, syntax)

@@ -228,17 +228,14 @@ pub fn declare_functions(statements: &mut Vec<Statement>, syntax: Syntax, is_fra
     let mut entries = Vec::new();
     let mut nameless_start = None;
     let (mut in_function, mut is_reached, mut in_macro) = (false, false, false);
-for (position, statement) in statements.iter().enumerate() {
-match statement.directive() {
-Some((".macro", _)) => in_macro = true,
-Some((".endm", _)) => in_macro = false,
-_ if in_macro => continue,
-_ => {}
-}
-        if let Some(label) = statement
-            .label()
-            .filter(|label| !is_local(label) )
-        {
+    for (position, statement) in statements.iter().enumerate() {
+        match statement.directive() {
+            Some((".macro", _)) => in_macro = true,
+            Some((".endm", _)) => in_macro = false,
+            _ if in_macro => continue,
+            _ => {}
+        }
+        if let Some(label) = statement.label().filter(|label| !is_local(label)) {
             let is_block = is_reached
                 || branched_to.contains(label)
                 || jumped_to.contains(label)
@@ -279,8 +276,15 @@ _ => {}
     }
     if let Some(first_code) = nameless_start {
         // A label may not stand in what is repeated.
-        let opens_repetition = |statement: &Statement| statement.directive().is_some_and(|(name, _)| matches!(name, ".rept" | ".irp" | ".irpc"));
-let start = statements[..first_code].iter().position(opens_repetition).unwrap_or(first_code);
+        let opens_repetition = |statement: &Statement| {
+            statement
+                .directive()
+                .is_some_and(|(name, _)| matches!(name, ".rept" | ".irp" | ".irpc"))
+        };
+        let start = statements[..first_code]
+            .iter()
+            .position(opens_repetition)
+            .unwrap_or(first_code);
         let named = [
             Kind::directive(".globl", NAMELESS),
             Kind::Label(NAMELESS.to_owned()),

@@ -20,7 +20,12 @@ fn opens_repetition(statement: &Statement) -> bool {
 
 /// One line for each statement. Those that may be code, and markers, get a bookmark; one more
 /// follows the last code.
-pub fn render(statements: &[Statement], syntax: Syntax, platform: Platform, purpose: Purpose) -> String {
+pub fn render(
+    statements: &[Statement],
+    syntax: Syntax,
+    platform: Platform,
+    purpose: Purpose,
+) -> String {
     let declares_syntax = statements
         .iter()
         .take_while(|statement| statement.operation().is_none())
@@ -83,11 +88,13 @@ pub fn render(statements: &[Statement], syntax: Syntax, platform: Platform, purp
 }
 
 fn bookmark(index: usize, platform: Platform) -> String {
-match platform {
-// For Mach-O a label would split the code, and jumps across it would take their long form.
-Platform::Apple => format!("L{BOOKMARK}{index}: .set {BOOKMARK}{index}, L{BOOKMARK}{index}; "),
-Platform::Elf | Platform::Windows => format!("{BOOKMARK}{index}: "),
-}
+    match platform {
+        // For Mach-O a label would split the code, and jumps across it would take their long form.
+        Platform::Apple => {
+            format!("L{BOOKMARK}{index}: .set {BOOKMARK}{index}, L{BOOKMARK}{index}; ")
+        }
+        Platform::Elf | Platform::Windows => format!("{BOOKMARK}{index}: "),
+    }
 }
 
 /// The statement on a line of the rendered text.

@@ -54,28 +54,34 @@ pub fn normalise(statements: &mut Vec<Statement>, syntax: Syntax) -> bool {
         true
     });
     respell_data(statements);
-is_masm
+    is_masm
 }
 
 /// Gives the bytes in data sections other directives, so that `.byte` always means an instruction.
 fn respell_data(statements: &mut [Statement]) {
-let (mut in_data, mut was_in_data) = (false, false);
-for statement in statements {
-let Kind::Directive { name, operands } = &mut statement.kind else { continue };
-let now_in_data = match name.as_str() {
-".text" => false,
-".data" | ".bss" => true,
-".section" | ".pushsection" => !pattern!(r#"text|,\s*"\w*x"#).is_match(operands),
-".previous" | ".popsection" => was_in_data,
-".byte" | ".2byte" | ".4byte" if in_data => {
-let other = match name.as_str() { ".byte" => ".dc.b", ".2byte" => ".short", _ => ".long" };
-other.clone_into(name);
-continue;
-}
-_ => continue,
-};
-was_in_data = std::mem::replace(&mut in_data, now_in_data);
-}
+    let (mut in_data, mut was_in_data) = (false, false);
+    for statement in statements {
+        let Kind::Directive { name, operands } = &mut statement.kind else {
+            continue;
+        };
+        let now_in_data = match name.as_str() {
+            ".text" => false,
+            ".data" | ".bss" => true,
+            ".section" | ".pushsection" => !pattern!(r#"text|,\s*"\w*x"#).is_match(operands),
+            ".previous" | ".popsection" => was_in_data,
+            ".byte" | ".2byte" | ".4byte" if in_data => {
+                let other = match name.as_str() {
+                    ".byte" => ".dc.b",
+                    ".2byte" => ".short",
+                    _ => ".long",
+                };
+                other.clone_into(name);
+                continue;
+            }
+            _ => continue,
+        };
+        was_in_data = std::mem::replace(&mut in_data, now_in_data);
+    }
 }
 
 /// Whether the text has all that it takes to map its code to source lines.

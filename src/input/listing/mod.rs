@@ -27,11 +27,15 @@ pub(super) struct Listing {
 
 pub(super) fn read(name: &str, lines: &[&str], hint: Option<Arch>) -> Result<Listing> {
     let mut rows = rows::read(lines);
-    
-    if lines.iter().take(10).any(|line| line.contains("file format elf32-littleriscv")) {
-return Err(unsupported("32-bit RISC-V")).context(name);
-}
-let syntax = Syntax::of(rows.iter().map(|row| &row.operation), hint).context(name)?;
+
+    if lines
+        .iter()
+        .take(10)
+        .any(|line| line.contains("file format elf32-littleriscv"))
+    {
+        return Err(unsupported("32-bit RISC-V")).context(name);
+    }
+    let syntax = Syntax::of(rows.iter().map(|row| &row.operation), hint).context(name)?;
     let places = Places::of(&rows);
     let mut found = references::Findings::default();
     for index in 0..rows.len() {

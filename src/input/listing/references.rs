@@ -161,19 +161,26 @@ pub fn quoted(name: &str) -> String {
 
 /// A decimal or hexadecimal number with any sign.
 fn signed(text: &str) -> Option<i64> {
-let text = text.trim();
-let digits = text.trim_start_matches(['+', '-', ' ']);
-let magnitude = digits.strip_prefix("0x").map_or_else(|| digits.parse().ok(), hexadecimal)?.cast_signed();
-Some(if text.starts_with('-') { magnitude.wrapping_neg() } else { magnitude })
+    let text = text.trim();
+    let digits = text.trim_start_matches(['+', '-', ' ']);
+    let magnitude = digits
+        .strip_prefix("0x")
+        .map_or_else(|| digits.parse().ok(), hexadecimal)?
+        .cast_signed();
+    Some(if text.starts_with('-') {
+        magnitude.wrapping_neg()
+    } else {
+        magnitude
+    })
 }
 
 /// `("f", -4)` for `f-0x4`.
 fn split_addend(text: &str) -> (&str, i64) {
-let split = || {
-let (symbol, addend) = text.split_at(text.rfind(['+', '-'])?);
-Some((symbol, signed(addend)?))
-};
-split().unwrap_or((text, 0))
+    let split = || {
+        let (symbol, addend) = text.split_at(text.rfind(['+', '-'])?);
+        Some((symbol, signed(addend)?))
+    };
+    split().unwrap_or((text, 0))
 }
 
 fn restore_rip_relative(row: &mut Row, length: Option<u64>, syntax: Syntax, found: &mut Findings) {
@@ -184,7 +191,11 @@ fn restore_rip_relative(row: &mut Row, length: Option<u64>, syntax: Syntax, foun
     let Some(parts) = operand.captures(&row.operation.operands) else {
         return;
     };
-    let displacement = parts.get(1).or(parts.get(2)).and_then(|written| signed(written.as_str())).unwrap_or(0);
+    let displacement = parts
+        .get(1)
+        .or(parts.get(2))
+        .and_then(|written| signed(written.as_str()))
+        .unwrap_or(0);
     let end = row.address.wrapping_add(length.unwrap_or(0));
     let symbol = match &row.relocation {
         Some(relocation) if relocation.kind.contains("GOT") => {
@@ -247,7 +258,7 @@ fn restore_upper_half(
     };
     let lower = pattern!(r"(-?(?:0x[0-9a-f]+|\d+))\(").captures(&jump.operation.operands);
     let lower = lower.and_then(|lower| signed(&lower[1])).unwrap_or(0);
-let address = page.wrapping_add_signed(lower);
+    let address = page.wrapping_add_signed(lower);
     let named = row.relocation.as_ref().map(|relocation| &relocation.symbol);
     let callee = match (named, places.find(row.section, address)) {
         (Some(symbol), _) => places

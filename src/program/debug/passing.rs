@@ -89,8 +89,8 @@ impl Convention {
             _ if layout.bytes > TWO_REGISTERS => Passed::ByReference,
             Self::SystemV => Passed::Registers(words(layout, true)),
             // Versions of clang disagree on whether an empty class takes a register.
-Self::Riscv if layout.scalars.is_empty() && layout.bytes > 0 => return None,
-Self::Riscv
+            Self::Riscv if layout.scalars.is_empty() && layout.bytes > 0 => return None,
+            Self::Riscv
                 if at_most_two
                     && layout.scalars.iter().any(Scalar::is_float)
                     && !has_pointer(layout) =>

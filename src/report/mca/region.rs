@@ -54,23 +54,11 @@ impl Region {
         let mut pipeline = Pipeline::new(model, Alignment::Ignored);
         let mut stamps = Vec::with_capacity(simulated * ops.len());
         for iteration in 0..simulated {
-            stamps.extend(ops.iter().zip(&steps).map(|(op, step)| {
-                pipeline.run(
-                    op,
-                    timing::Execution {
-                        taken: step.taken,
-                        load: step.load.map(|at| {
-                            at.address
-                                .wrapping_add_signed(at.stride.wrapping_mul(iteration as i64))
-                        }),
-                        store: step.store.map(|at| {
-                            at.address
-                                .wrapping_add_signed(at.stride.wrapping_mul(iteration as i64))
-                        }),
-                        mispredicted: false,
-                    },
-                )
-            }));
+            stamps.extend(
+                ops.iter()
+                    .zip(&steps)
+                    .map(|(op, step)| pipeline.run(op, step.execution(iteration))),
+            );
         }
         let remaining = (iterations - simulated) as f64 * steady.cycles_per_iteration;
         let is_call = |control| matches!(control, Control::Call(_) | Control::IndirectCall);
