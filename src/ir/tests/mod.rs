@@ -1,5 +1,6 @@
 //! Holds `ir` against real compilers, and against made-up and damaged functions.
 
+mod accessors;
 mod names;
 mod properties;
 mod reading;
