@@ -1,21 +1,12 @@
 //! Splits what `-print-before`, `-print-after` and `-print-changed` write into dumps.
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum When {
-    Start,
-    Before,
-    After,
-}
-
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Dump {
-    pub when: When,
     /// As printed: `InstCombinePass` or `Loop Strength Reduction`.
     pub pass: String,
     /// The command-line name, which only the code generator's passes print.
     pub argument: Option<String>,
-    /// The function, loop or module that the pass ran on, where the banner says.
-    pub unit: String,
+
     pub text: String,
     /// Machine IR, not LLVM IR.
     pub machine: bool,
@@ -43,41 +34,38 @@ pub fn dumps(log: &str) -> Vec<Dump> {
 
 fn read_banner(banner: &str) -> Option<Dump> {
     let title = banner.strip_prefix("Dump ")?.rsplit_once(" ***")?.0;
-    let (when, title) = match title.split_once(' ')? {
-        ("At", _) => (When::Start, ""),
-        ("Before", rest) => (When::Before, rest),
-        ("After", rest) => (When::After, rest),
+    let title = match title.split_once(' ')? {
+        ("At", _) => "",
+        ("Before" | "After", rest) => rest,
         _ => return None,
     };
     if title.ends_with(" omitted because no change") || title.ends_with(" filtered out") {
         return None;
     }
-    let (pass, argument, unit) = split_title(title);
+    let (pass, argument) = split_title(title);
     Some(Dump {
-        when,
         pass: pass.to_owned(),
         argument: argument.map(str::to_owned),
-        unit: unit.to_owned(),
+
         text: String::new(),
         machine: false,
     })
 }
 
 /// Reads `PASS on UNIT`, `PASS (ARGUMENT)` and `PASS (ARGUMENT) on UNIT`.
-fn split_title(title: &str) -> (&str, Option<&str>, &str) {
+fn split_title(title: &str) -> (&str, Option<&str>) {
     let with_argument = title.match_indices(" (").find_map(|(at, _)| {
         let (argument, rest) = title[at + 2..].split_once(')')?;
-        let unit = if rest.is_empty() {
-            rest
-        } else {
-            rest.strip_prefix(" on ")?
-        };
         let pass = &title[..at];
-        (!pass.ends_with(" on") && !argument.contains(' ')).then_some((pass, Some(argument), unit))
+        let ends_title = rest.is_empty() || rest.starts_with(" on ");
+        (ends_title && !pass.ends_with(" on") && !argument.contains(' '))
+            .then_some((pass, Some(argument)))
     });
     with_argument.unwrap_or_else(|| {
-        let (pass, unit) = title.split_once(" on ").unwrap_or((title, ""));
-        (pass, None, unit)
+        (
+            title.split_once(" on ").map_or(title, |(pass, _)| pass),
+            None,
+        )
     })
 }
 
@@ -96,25 +84,13 @@ mod tests {
         let all = dumps(log);
         let found: Vec<_> = all
             .iter()
-            .map(|d| (d.when, &*d.pass, d.argument.as_deref(), &*d.unit, d.machine))
+            .map(|dump| (&*dump.pass, dump.argument.as_deref(), dump.machine))
             .collect();
         let expected = [
-            (When::Start, "", None, "", false),
-            (When::After, "InlinerPass", None, "(f)", false),
-            (
-                When::Before,
-                "X86 cmov Conversion",
-                Some("x86-cmov-conversion"),
-                "",
-                true,
-            ),
-            (
-                When::After,
-                "Loop Strength Reduction",
-                Some("loop-reduce"),
-                "f",
-                false,
-            ),
+            ("", None, false),
+            ("InlinerPass", None, false),
+            ("X86 cmov Conversion", Some("x86-cmov-conversion"), true),
+            ("Loop Strength Reduction", Some("loop-reduce"), false),
         ];
         assert_eq!(found, expected);
         assert_eq!(all[1].text, "second\n");

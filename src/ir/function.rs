@@ -141,10 +141,6 @@ impl Function {
         all.filter(|instruction| !instruction.is_annotation())
     }
 
-    pub fn instruction_count(&self) -> usize {
-        self.instructions().count()
-    }
-
     pub(super) fn parsed_header(&self) -> Header<'_> {
         Header::read(&self.header).expect("the header was read when the function was")
     }

@@ -142,10 +142,11 @@ fn body<'a>(text: &'a str, symbol: &str) -> impl Iterator<Item = &'a str> {
 }
 
 fn read(text: &str, symbol: &str) -> Vec<Line> {
-    let embedded = text
-        .contains("debug-location !")
-        .then(|| Module::parse(text))
-        .unwrap_or_default();
+    let embedded = Module::parse(if text.contains("debug-location !") {
+        text
+    } else {
+        ""
+    });
     let is_noise = |text: &str| {
         text.is_empty()
             || [

@@ -18,10 +18,10 @@ mod transplant;
 mod vocabulary;
 
 pub use dialect::{downgrade, without_rejected};
-pub use dump::{Dump, When, dumps};
+pub use dump::{Dump, dumps};
 pub use edits::{
-    Change, DiffLine, Edit, Replay, Sign, change, change_of_operations, frontend_differences,
+    Change, DiffLine, Replay, Sign, change, change_of_operations, frontend_differences,
 };
-pub use function::Function;
+
 pub use machine::machine_change;
 pub use module::Module;

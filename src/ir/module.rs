@@ -169,17 +169,6 @@ impl Module {
             .find_map(|line| target_property(line, "triple"))
     }
 
-    pub fn with_data_layout(&self, layout: &str) -> Self {
-        let is_layout = |item: &&Item| {
-            item.as_line()
-                .and_then(|l| target_property(l, "datalayout"))
-                .is_some()
-        };
-        let mut items = vec![Item::line(&format!("target datalayout = \"{layout}\"\n"))];
-        items.extend(self.items.iter().filter(|item| !is_layout(item)).cloned());
-        Self::from_items(items)
-    }
-
     /// The attributes with each group such as `#0` spelled out; a group that is not in the text,
     /// as in the dump of one function, is left out.
     pub(super) fn spell_out<'a>(

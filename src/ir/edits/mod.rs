@@ -16,4 +16,4 @@ mod split;
 pub use change::{Change, DiffLine, Sign, change, change_of_operations};
 pub use frontend::frontend_differences;
 pub(super) use naming::tally;
-pub use replay::{Edit, Replay};
+pub use replay::Replay;

@@ -1,24 +1,17 @@
 //! Replays any subset of the edits between two versions of a function.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::change::{Change, show};
 use super::delta::Delta;
 use super::mix::{Flaw, Mix, surely_stands};
-use super::naming::name;
+
 use super::split::{Group, split};
 use crate::ir::graph::Graph;
 use crate::ir::lexer::{self, Kind, unescape};
 use crate::ir::module::Module;
 use crate::{Error, Result};
-
-/// A part of the difference that can be made or left out.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Edit {
-    pub summary: String,
-    /// The edits that must be made with it.
-    pub needs: Vec<usize>,
-}
 
 /// A mix of edits is an experiment: it is valid IR, but not proven to compute the same.
 #[derive(Debug)]
@@ -28,7 +21,6 @@ pub struct Replay {
     symbol: String,
     delta: Delta,
     groups: Vec<Group>,
-    edits: Vec<Edit>,
 }
 
 impl Replay {
@@ -48,22 +40,17 @@ impl Replay {
             return Err(refuse("its signature changed"));
         }
         let groups = merge_inseparable(with_needs(&delta, split(&delta)));
-        let describe = |group: &Group| Edit {
-            summary: name(&delta, group).sentence,
-            needs: group.needs.clone(),
-        };
-        let edits = groups.iter().map(describe).collect();
         Ok(Self {
             host,
             symbol: old.symbol().to_owned(),
             delta,
             groups,
-            edits,
         })
     }
 
-    pub fn edits(&self) -> &[Edit] {
-        &self.edits
+    /// The numbers of the edits: the parts of the difference that can be made or left out.
+    pub fn edits(&self) -> Range<usize> {
+        0..self.groups.len()
     }
 
     /// These edits and all that they need, sorted.
@@ -78,7 +65,7 @@ impl Replay {
                 .iter()
                 .any(|needed| edits.contains(needed))
         };
-        (0..self.groups.len()).filter(stands).collect()
+        self.edits().filter(stands).collect()
     }
 
     /// The whole module with these edits and all that they need, unless that cannot be valid IR.

@@ -19,8 +19,7 @@ fn names(source: &str, preparation: &str, passes: &str) -> Vec<String> {
     .unwrap();
     replay
         .edits()
-        .iter()
-        .map(|edit| edit.summary.clone())
+        .map(|edit| replay.show(&[edit]).summary)
         .collect()
 }
 

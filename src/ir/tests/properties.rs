@@ -51,7 +51,7 @@ fn function(shape: u64, variant: u64, rarity: u32, prefix: &str) -> String {
     );
     values.push("%i".to_owned());
     let plain = fill(&mut text, &mut values);
-    let has_arm = variant % 3 != 0;
+    let has_arm = !variant.is_multiple_of(3);
     text += if has_arm {
         "  br i1 %c, label %arm, label %tail\narm:\n"
     } else {
@@ -138,7 +138,7 @@ proptest! {
     fn no_edit_gives_before_all_give_after_and_each_stands(shape: u64, variant: u64) {
         let [before, after] = pair(shape, variant);
         let replay = Replay::between(&before, &after, "f").unwrap();
-        let all: Vec<usize> = (0..replay.edits().len()).collect();
+        let all: Vec<usize> = replay.edits().collect();
         for (edits, expected) in [(&[][..], &before), (&all, &after)] {
             prop_assert_eq!(Module::parse(&replay.apply(edits).unwrap()).fingerprint("f"), expected.fingerprint("f"));
         }
@@ -173,7 +173,7 @@ proptest! {
 
     #[test]
     fn damaged_text_is_printed_back_and_panics_nowhere(seed: u64) {
-        let whole = if seed % 4 == 0 { function(seed, seed, 12, "a") } else { VARIED.to_owned() };
+        let whole = if seed.is_multiple_of(4) { function(seed, seed, 12, "a") } else { VARIED.to_owned() };
         let text = damaged(&whole, seed);
         let (module, sound) = (Module::parse(&text), Module::parse(&whole));
         prop_assert_eq!(module.to_string(), &*text);

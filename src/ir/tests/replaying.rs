@@ -31,7 +31,7 @@ fn edits(
         symbol,
     )
     .unwrap();
-    let all = 0..replay.edits().len();
+    let all = replay.edits();
     all.clone()
         .for_each(|edit| assert_verifies(&opt, &replay.apply(&[edit]).unwrap()));
     Some(all.map(|edit| replay.show(&[edit])).collect())
@@ -150,7 +150,7 @@ fn replay_pipeline(opt: &str, start: &Module, symbol: &str) -> usize {
         let Ok(replay) = Replay::between(before, after, symbol) else {
             continue;
         };
-        let all: Vec<usize> = (0..replay.edits().len()).collect();
+        let all: Vec<usize> = replay.edits().collect();
 
         for (edits, expected) in [(&[][..], before), (&all, after)] {
             let text = replay
@@ -277,7 +277,7 @@ fn subsets_verify_for_the_passes_of_rust() {
         replay_module(
             "opt-22",
             &Module::parse(&text),
-            &["8weighted17", "8checksum17"],
+            &["library8weighted", "library8checksum"],
         );
     }
 }

@@ -77,10 +77,7 @@ impl BisectReport {
             (!flags.is_empty())
                 .then(|| format!("What matters in the command: {}.", flags.join(", "))),
         );
-        let stop = function
-            .steps
-            .last()
-            .filter(|_| function.verdict == BisectVerdict::Inconclusive);
+        let stop = function.stop();
         sentences
             .extend(stop.map(|why| format!("The search stopped. {}", markdown(&sentence(why)))));
         sentences.join(" ") + "\n"
@@ -163,15 +160,9 @@ impl BisectReport {
                 markdown(&self.cpu)
             ),
         };
-        let assumptions = self
-            .function
-            .comparison
-            .as_ref()
-            .filter(|_| self.cost_command.is_none())
-            .map(|both| both.assumptions());
+        let assumptions = self.assumptions(&self.function);
         let assumptions: String = assumptions
             .iter()
-            .flatten()
             .map(|line| bullet(&markdown(line)))
             .collect();
         let list = if assumptions.is_empty() {
@@ -187,10 +178,7 @@ impl BisectReport {
 }
 
 fn machine_code(function: &FunctionBisection) -> Option<String> {
-    let comparison = function
-        .comparison
-        .as_ref()
-        .filter(|_| function.verdict != BisectVerdict::NoRegression)?;
+    let comparison = function.regression()?;
     let loops = style::strip(&loops_side_by_side(comparison));
     (!loops.is_empty()).then(|| {
         format!(

@@ -51,11 +51,7 @@ impl BisectReport {
                 )),
             );
         }
-        if let Some(why) = function
-            .steps
-            .last()
-            .filter(|_| function.verdict == BisectVerdict::Inconclusive)
-        {
+        if let Some(why) = function.stop() {
             text += &format!(
                 "\n{}",
                 wrap(
@@ -83,11 +79,7 @@ impl BisectReport {
             );
             text += &self.culprit_text(function, culprit, view);
         }
-        if let Some(comparison) = function
-            .comparison
-            .as_ref()
-            .filter(|_| function.verdict != BisectVerdict::NoRegression)
-        {
+        if let Some(comparison) = function.regression() {
             text += &loops_side_by_side(comparison);
         }
         let heading = if function.verdict == BisectVerdict::Culprit {
@@ -96,12 +88,8 @@ impl BisectReport {
             "What the search established"
         };
         text += &view.list(heading, &function.steps);
-        let assumptions = function
-            .comparison
-            .as_ref()
-            .filter(|_| self.cost_command.is_none())
-            .map(|both| both.assumptions());
-        text + &view.list("Assumptions", &assumptions.unwrap_or_default())
+
+        text + &view.list("Assumptions", &self.assumptions(function))
     }
 
     fn culprit_text(&self, function: &FunctionBisection, culprit: &Culprit, view: View) -> String {

@@ -96,11 +96,21 @@ fn loop_cycles(comparison: &FunctionComparison) -> Option<([f64; 2], &'static st
 impl FunctionBisection {
     /// Such as `18 -> 32 cycles an iteration, because ...`.
     pub(crate) fn cause(&self) -> Option<String> {
-        let comparison = self
-            .comparison
+        cause(self.regression()?)
+    }
+
+    /// The two builds, unless the bad one is no slower.
+    pub(crate) fn regression(&self) -> Option<&FunctionComparison> {
+        self.comparison
             .as_ref()
-            .filter(|_| self.verdict != BisectVerdict::NoRegression)?;
-        cause(comparison)
+            .filter(|_| self.verdict != BisectVerdict::NoRegression)
+    }
+
+    /// Why an inconclusive search stopped.
+    pub(crate) fn stop(&self) -> Option<&String> {
+        self.steps
+            .last()
+            .filter(|_| self.verdict == BisectVerdict::Inconclusive)
     }
 }
 
@@ -158,14 +168,16 @@ impl BisectReport {
     /// Such as `18,034 -> 32,034 cycles a call on sifive-p550 (n = 1000)`.
     pub(crate) fn figures(&self, function: &FunctionBisection) -> String {
         let has_two = self.good_command.is_some() || !function.culprits.is_empty();
-        let from = has_two
-            .then(|| format!("{} -> ", self.figure(function.good_cycles)))
-            .unwrap_or_default();
-        let cpu = self
-            .cost_command
-            .is_none()
-            .then(|| format!(" on {}", self.cpu))
-            .unwrap_or_default();
+        let from = if has_two {
+            format!("{} -> ", self.figure(function.good_cycles))
+        } else {
+            String::new()
+        };
+        let cpu = if self.cost_command.is_none() {
+            format!(" on {}", self.cpu)
+        } else {
+            String::new()
+        };
         let call = function
             .workload
             .as_ref()
@@ -176,6 +188,17 @@ impl BisectReport {
             self.cost(function.bad_cycles),
             call.unwrap_or_default()
         )
+    }
+
+    /// The guesses behind a function's predicted cycles.
+    pub(crate) fn assumptions(&self, function: &FunctionBisection) -> Vec<String> {
+        let comparison = function
+            .comparison
+            .as_ref()
+            .filter(|_| self.cost_command.is_none());
+        comparison
+            .map(FunctionComparison::assumptions)
+            .unwrap_or_default()
     }
 
     /// What follows from a culprit and what is known about it, each with a label.

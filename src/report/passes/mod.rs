@@ -117,12 +117,19 @@ impl Pipeline {
             .iter()
             .rev()
             .take_while(|pass| pass.stage == stage);
-        let start = if stage == Stage::Backend {
+
+        earlier
+            .filter_map(|pass| pass.cycles)
+            .next()
+            .or(self.start_of(stage))
+    }
+
+    fn start_of(&self, stage: Stage) -> Option<f64> {
+        if stage == Stage::Backend {
             self.backend_start_cycles
         } else {
             self.start_cycles
-        };
-        earlier.filter_map(|pass| pass.cycles).next().or(start)
+        }
     }
 }
 

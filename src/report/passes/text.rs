@@ -165,16 +165,6 @@ impl PassesReport {
     }
 }
 
-impl Pipeline {
-    fn start_of(&self, stage: Stage) -> Option<f64> {
-        if stage == Stage::Backend {
-            self.backend_start_cycles
-        } else {
-            self.start_cycles
-        }
-    }
-}
-
 fn figure(value: Option<f64>) -> String {
     value.map_or("?".to_owned(), cycles)
 }

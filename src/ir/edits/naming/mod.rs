@@ -10,8 +10,6 @@ use super::split::Group;
 use crate::ir::graph::{Node, Value};
 use crate::program::demangle;
 
-pub(super) use values::qualifier_changes;
-
 #[derive(Debug, Clone)]
 pub struct Name {
     /// A few words that are the same for all edits of its kind.

@@ -245,7 +245,7 @@ pub(super) fn only_removed(facts: &Facts) -> Option<Name> {
 }
 
 /// Such as "nsw dropped from add", for the flags and attributes that differ in these pairs.
-pub(in crate::ir::edits) fn qualifier_changes(pairs: &[(&Node, &Node)]) -> Option<String> {
+pub(super) fn qualifier_changes(pairs: &[(&Node, &Node)]) -> Option<String> {
     const MOST: usize = 3;
     let mut changes = Vec::new();
     for (was, is) in pairs {
