@@ -81,11 +81,13 @@ pub fn machine_change(before: &str, after: &str, symbol: &str) -> Option<Change>
     }
     let has_virtual = |lines: &[Line]| lines.iter().any(|line| line.text.starts_with('%'));
     let is_allocation = has_virtual(&old) && !has_virtual(&new);
-    let has_copies = |lines: &[Line]| lines.iter().any(|line| line.opcode() == "COPY");
+    let has = |lines: &[Line], opcode: &str| lines.iter().any(|line| line.opcode() == opcode);
+    let all_went = |opcode| has(&old, opcode) && !has(&new, opcode);
     let summary = match summary(&removed, &added) {
         _ if is_allocation => "registers assigned".to_owned(),
-        summary if has_copies(&old) && !has_copies(&new) && !has_virtual(&new) => {
-            format!("{summary}, with the expansion of pseudo-instructions that follows")
+        summary if all_went("PHI") => format!("{summary}, with the elimination of phis"),
+        summary if all_went("COPY") && !has_virtual(&new) => {
+            format!("{summary}, with the expansion of pseudo-instructions")
         }
         summary => summary,
     };

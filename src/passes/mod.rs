@@ -204,11 +204,15 @@ fn only_forms_loops(change: &Change) -> bool {
 
 fn change(before: &Code, after: &Code, symbol: &str) -> Option<Change> {
     match (before.is_machine(), after.is_machine()) {
-        (false, false) => ir::change(
-            &Module::parse(before.text()),
-            &Module::parse(after.text()),
-            symbol,
-        ),
+        (false, false) => {
+            // llc writes its own target flags into the IR before any pass runs.
+            let after = Module::parse(after.text());
+            ir::change(
+                &Module::parse(before.text()).with_target_of(&after),
+                &after,
+                symbol,
+            )
+        }
         (true, true) => ir::machine_change(before.text(), after.text(), symbol),
         _ => {
             let selected = ir::machine_change("", after.text(), symbol)?;

@@ -340,6 +340,9 @@ pub(super) fn exit_test_changed(facts: &Facts) -> Option<Name> {
         () => return None,
     };
     let detail = match rewriting(facts) {
+        _ if !facts.carried(Side::After).is_empty() => {
+            "it now tests a new induction variable".to_owned()
+        }
         Some(detail) if !is_equality || was_equality => detail,
         None if old == new => format!("{} {old} has other operands", is.opcode()),
         _ => format!("{} {old} became {} {new}", was.opcode(), is.opcode()),
