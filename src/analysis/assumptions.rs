@@ -22,7 +22,10 @@ pub fn list(code: &Code, walk: &Walk, workload: &Workload) -> Vec<String> {
         .into_iter()
         .chain(of_inputs(walk, workload))
         .chain(of_branches(walk, workload));
-    lines.chain(of_calls(code, walk)).collect()
+    let cut_short = workload.is_brief() && (!walk.is_finished() || !walk.unseen.is_empty());
+    let brief = cut_short
+        .then(|| "the walk is brief in so large an input; --function gives a full one".to_string());
+    lines.chain(of_calls(code, walk)).chain(brief).collect()
 }
 
 fn of_inputs(walk: &Walk, workload: &Workload) -> Vec<String> {

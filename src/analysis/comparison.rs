@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Cost, FunctionAnalysis, LoopAnalysis, LoopRole, Settings, Subject, Verdict, Workload,
-    WorkloadFigures, analyze, judge, price, reasons, workload,
+    Cost, Decoded, FunctionAnalysis, LoopAnalysis, Settings, Subject, Verdict, Workload,
+    WorkloadFigures, cost, function, judge, reasons, workload,
 };
 use crate::Result;
 use crate::model::Model;
@@ -54,30 +54,29 @@ pub fn compare(
     model: &Model,
     settings: &Settings,
 ) -> Result<Comparison> {
-    let price_both = |workload: Workload| -> Result<WorkloadCosts> {
-        let (good, bad) = (
-            price(good, model, &workload)?,
-            price(bad, model, &workload)?,
-        );
-        Ok(WorkloadCosts::new(workload, good, bad))
-    };
-    let workloads = workload::for_builds(&[good, bad], settings)?;
-    let mut rows = workloads
-        .into_iter()
-        .map(price_both)
-        .collect::<Result<Vec<_>>>()?;
-    let headline = &rows[headline(&rows).0];
-    if settings.branches.is_none()
-        && (headline.good.branches_on_data || headline.bad.branches_on_data)
-    {
-        let mut other = headline.workload.clone();
-        other.branches = other.branches.other();
-        rows.push(price_both(other)?);
+    let (mut good, mut bad) = (good.decode()?, bad.decode()?);
+    let (workloads, _) = workload::for_builds(&mut [&mut good, &mut bad], settings)?;
+    let mut comparison = explain([&mut good, &mut bad], model, &workloads[0]);
+    let mut rows = std::mem::take(&mut comparison.workloads);
+    for workload in workloads.into_iter().skip(1) {
+        let [good, bad] =
+            [&mut good, &mut bad].map(|build| cost::of_call(&mut build.code, model, &workload));
+        rows.push(WorkloadCosts::new(workload, good, bad));
     }
-    let (headline, verdict) = self::headline(&rows);
-    let comparison = compare_on(good, bad, model, &rows[headline].workload)?;
+    if let (index @ 1.., _) = headline(&rows) {
+        comparison = explain([&mut good, &mut bad], model, &rows[index].workload);
+    }
+    let sides = [&comparison.good, &comparison.bad];
+    if settings.branches.is_none() && sides.iter().any(|side| side.cost.branches_on_data) {
+        let [good, bad] = sides.map(FunctionAnalysis::cost_with_other_branches);
+        rows.push(WorkloadCosts::new(
+            comparison.bad.workload.with_other_branches(),
+            good,
+            bad,
+        ));
+    }
     Ok(Comparison {
-        verdict,
+        verdict: headline(&rows).1,
         workloads: rows,
         ..comparison
     })
@@ -90,10 +89,15 @@ pub fn compare_on(
     model: &Model,
     workload: &Workload,
 ) -> Result<Comparison> {
-    let (good, bad) = (
-        analyze(good, model, workload)?,
-        analyze(bad, model, workload)?,
-    );
+    Ok(explain(
+        [&mut good.decode()?, &mut bad.decode()?],
+        model,
+        workload,
+    ))
+}
+
+fn explain(builds: [&mut Decoded; 2], model: &Model, workload: &Workload) -> Comparison {
+    let [good, bad] = builds.map(|build| function::of_call(build, model, workload));
     let workloads = vec![WorkloadCosts::new(
         workload.clone(),
         good.cost.clone(),
@@ -115,7 +119,7 @@ pub fn compare_on(
     ) {
         comparison.reasons = reasons::list(&comparison, model);
     }
-    Ok(comparison)
+    comparison
 }
 
 /// Different work on any call means that the builds are not of the same function.

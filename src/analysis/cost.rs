@@ -162,8 +162,11 @@ pub fn time(
 
 /// The cost alone: the oracle of a bisection. A workload made for one build fits any other.
 pub fn price(subject: Subject, model: &Model, workload: &Workload) -> Result<Cost> {
-    let mut code = subject.code()?;
-    let walk = flow::walk(&mut code, &mut workload.plan());
-    let timed = time(&code, &walk, model, workload.branches, workload.alignment);
-    Ok(Cost::new(&walk, &timed, workload))
+    Ok(of_call(&mut subject.decode()?.code, model, workload))
+}
+
+pub(super) fn of_call(code: &mut Code, model: &Model, workload: &Workload) -> Cost {
+    let walk = flow::walk(code, &mut workload.plan());
+    let timed = time(code, &walk, model, workload.branches, workload.alignment);
+    Cost::new(&walk, &timed, workload)
 }

@@ -52,8 +52,10 @@ fn check(program: &Program, name: &str, size: u64, tolerances: [f64; 2]) {
     };
     let workload = workloads(subject, &settings).unwrap().remove(0);
     let [(short, skipping), (long, whole)] = [false, true].map(|exhaustive| {
-        let (mut code, mut plan) = (subject.code().unwrap(), workload.plan());
-        plan.exhaustive = exhaustive;
+        let (mut code, mut plan) = (subject.decode().unwrap().code, workload.plan());
+        if exhaustive {
+            plan.effort.window_steps = [usize::MAX; 3];
+        }
         let walk = flow::walk(&mut code, &mut plan);
         assert!(walk.is_finished(), "{name} with n = {size}");
         let timed = cost::time(

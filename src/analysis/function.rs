@@ -5,13 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::cost::{self, Cost};
 use super::listing::{CodeBlock, CodeLine, Counts};
 use super::loops::{self, Call, LoopAnalysis, LoopRole};
-use super::{Subject, Workload, assumptions};
-use crate::flow::{self, Code, LoopPath, Walk};
+use super::{Decoded, Settings, Subject, Workload, assumptions, workload};
+use crate::flow::{self, Code, LoopPath, Plan, Walk};
 use crate::isa::Instruction;
 use crate::model::Model;
 use crate::program::{Program, Region};
 use crate::timing::{self, LoopTiming};
 use crate::{Error, Result};
+
+/// Among very many functions, a longer path without loops gets its cost but no table.
+const BRIEF_PATH_STEPS: usize = 100;
 
 #[derive(Debug, Clone)]
 pub struct FunctionAnalysis {
@@ -36,23 +39,79 @@ pub struct FunctionAnalysis {
     pub(super) unseen: BTreeSet<String>,
 }
 
+impl FunctionAnalysis {
+    pub(super) fn cost_with_other_branches(&self) -> Cost {
+        let mut cost = self.cost.clone();
+        cost.cycles = self.cycles_with_other_branches.unwrap_or(cost.cycles);
+        cost
+    }
+}
+
 pub fn analyze(subject: Subject, model: &Model, workload: &Workload) -> Result<FunctionAnalysis> {
-    let mut code = subject.code()?;
+    Ok(of_call(&mut subject.decode()?, model, workload))
+}
+
+/// The default call in full and, with `other_calls`, the cost of each other call on which builds
+/// are compared.
+pub fn survey(
+    subject: Subject,
+    model: &Model,
+    settings: &Settings,
+    other_calls: bool,
+) -> Result<(FunctionAnalysis, Vec<(Workload, Cost)>)> {
+    let mut build = subject.decode()?;
+    let (workloads, walk) = workload::for_builds(&mut [&mut build], settings)?;
+    let analysis = of_walk(
+        &mut build,
+        model,
+        &workloads[0],
+        &workloads[0].plan(),
+        &walk,
+    );
+    if !other_calls || !analysis.cost.complete {
+        return Ok((analysis, Vec::new()));
+    }
+    let priced = |workload: Workload| {
+        let cost = cost::of_call(&mut build.code, model, &workload);
+        (workload, cost)
+    };
+    let mut others: Vec<_> = workloads.into_iter().skip(1).map(priced).collect();
+    if analysis.cycles_with_other_branches.is_some() {
+        others.push((
+            analysis.workload.with_other_branches(),
+            analysis.cost_with_other_branches(),
+        ));
+    }
+    Ok((analysis, others))
+}
+
+pub(super) fn of_call(build: &mut Decoded, model: &Model, workload: &Workload) -> FunctionAnalysis {
     let mut plan = workload.plan();
-    let walk = flow::walk(&mut code, &mut plan);
-    let time = |branches| cost::time(&code, &walk, model, branches, workload.alignment);
+    let walk = flow::walk(&mut build.code, &mut plan);
+    of_walk(build, model, workload, &plan, &walk)
+}
+
+fn of_walk(
+    build: &mut Decoded,
+    model: &Model,
+    workload: &Workload,
+    plan: &Plan,
+    walk: &Walk,
+) -> FunctionAnalysis {
+    let Decoded { function, code } = build;
+    let time = |branches| cost::time(code, walk, model, branches, workload.alignment);
     let timed = time(workload.branches);
-    let cost = Cost::new(&walk, &timed, workload);
+    let cost = Cost::new(walk, &timed, workload);
     let cycles_with_other_branches = cost
         .branches_on_data
         .then(|| time(workload.branches.other()).cycles);
-    let counts = Counts::new(&code, &walk);
+    let counts = Counts::new(code, walk);
     let loops = loops::analyze(
-        &mut code,
+        code,
         model,
         &Call {
-            walk: &walk,
-            plan: &plan,
+            walk,
+            plan,
             timed: &timed,
             counts: &counts,
             workload,
@@ -68,25 +127,25 @@ pub fn analyze(subject: Subject, model: &Model, workload: &Workload) -> Result<F
         let instructions = guessed.filter_map(|(line, _)| code.root().index_of(line.address));
         unmodelled.extend(instructions.map(|site| code.instruction(site).form()));
     }
-    Ok(FunctionAnalysis {
-        name: subject.function.name.clone(),
-        symbol: subject.function.symbol.clone(),
+    FunctionAnalysis {
+        name: function.name.clone(),
+        symbol: function.symbol.clone(),
         workload: workload.clone(),
         cost,
         cycles_with_other_branches,
-        assumptions: assumptions::list(&code, &walk, workload),
+        assumptions: assumptions::list(code, walk, workload),
         unmodelled: unmodelled.into_iter().collect(),
-        straight_line: straight_line(&code, model, &walk, &counts),
+        straight_line: straight_line(code, model, walk, &counts, workload),
         loops,
-        code: counts.lines(&code),
-        blocks: counts.blocks(&code),
-        mix: counts.mix(&code),
+        code: counts.lines(code),
+        blocks: counts.blocks(code),
+        mix: counts.mix(code),
         unseen: walk
             .unseen
             .iter()
             .map(|(_, unseen)| unseen.name().to_string())
             .collect(),
-    })
+    }
 }
 
 fn straight_line(
@@ -94,8 +153,14 @@ fn straight_line(
     model: &Model,
     walk: &Walk,
     counts: &Counts,
+    workload: &Workload,
 ) -> Option<(Vec<CodeLine>, LoopTiming)> {
-    if !walk.scopes.is_empty() || walk.steps.is_empty() {
+    let longest = if workload.is_brief() {
+        BRIEF_PATH_STEPS
+    } else {
+        loops::MOST_BODY_STEPS
+    };
+    if !walk.scopes.is_empty() || !(1..=longest).contains(&walk.steps.len()) {
         return None;
     }
     let path = LoopPath {

@@ -11,7 +11,7 @@ use crate::program::SourceLine;
 use crate::timing::{self, LoopStep, LoopTiming, Strided};
 
 /// A longer iteration, as of a loop around many calls, is shown and bounded up to here.
-const MOST_BODY_STEPS: usize = 20_000;
+pub const MOST_BODY_STEPS: usize = 20_000;
 
 /// A path that fewer iterations take does not speak for the loop.
 const USUAL_SHARE: f64 = 0.9;
@@ -90,7 +90,11 @@ pub fn analyze(code: &mut Code, model: &Model, call: &Call) -> Vec<LoopAnalysis>
     let has_wide_loop = actual.widths.iter().any(|width| width.elements > Some(1.0));
     let telling = all_reached && call.walk.scopes.iter().all(|scope| scope.most_trips > 2);
     let mut ragged_plan = ragged(call);
-    let ragged_walk = (has_wide_loop && !telling || call.plan.size < 1000)
+    let ragged_walk = (has_wide_loop
+        && !telling
+        && call.walk.is_finished()
+        && call.walk.steps.len() <= call.plan.effort.steps_for_all_sizes
+        || call.plan.size < 1000)
         .then(|| flow::walk(code, &mut ragged_plan));
     let ragged = ragged_walk
         .as_ref()
@@ -104,8 +108,16 @@ pub fn analyze(code: &mut Code, model: &Model, call: &Call) -> Vec<LoopAnalysis>
         ragged,
     };
     let root = code.root();
+    // Among very many functions, a callee's minor loops are left to its own entry.
+    let matters = |&scope: &usize| {
+        let is_own = call.walk.scopes[scope].routine.first_site == 0;
+        is_own
+            || !call.workload.is_brief()
+            || 4.0 * call.timed.loop_cycles[scope] >= call.timed.cycles
+    };
     let idle = (0..root.loops.len()).filter(|&index| loops.actual.find(root, index).is_none());
     let mut list: Vec<LoopAnalysis> = (0..call.walk.scopes.len())
+        .filter(matters)
         .map(|scope| loops.reached(scope))
         .chain(idle.map(|index| loops.idle(index)))
         .collect();

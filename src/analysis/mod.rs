@@ -14,17 +14,18 @@ mod verdict;
 mod workload;
 
 pub use argument::Argument;
-pub use comparison::{Comparison, WorkloadCosts, compare, compare_on};
+pub use comparison::{Comparison, compare, compare_on};
 pub use cost::{Cost, price};
-pub use function::{FunctionAnalysis, analyze, analyze_region};
+pub use function::{FunctionAnalysis, analyze, analyze_region, survey};
 pub use listing::{CodeBlock, CodeLine};
 pub use loops::{LoopAnalysis, LoopRole};
 pub use verdict::{Verdict, WorkloadFigures, judge};
 pub use workload::{Branches, Settings, Workload, workloads};
 
+use crate::Result;
+use crate::error::Context;
 use crate::flow::Code;
 use crate::program::{Function, Program};
-use crate::{Error, Result};
 
 /// A function in its program.
 #[derive(Debug, Clone, Copy)]
@@ -33,10 +34,17 @@ pub struct Subject<'a> {
     pub function: &'a Function,
 }
 
+/// A subject with its code, which is decoded once for all its walks.
+struct Decoded<'a> {
+    function: &'a Function,
+    code: Code<'a>,
+}
+
 impl<'a> Subject<'a> {
-    fn code(self) -> Result<Code<'a>> {
-        Code::new(self.program, self.function)
-            .map_err(|error| Error::input(format!("{}: {error}", self.function.name)))
+    fn decode(self) -> Result<Decoded<'a>> {
+        let Self { program, function } = self;
+        let code = Code::new(program, function).context(&function.name)?;
+        Ok(Decoded { function, code })
     }
 }
 

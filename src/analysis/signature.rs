@@ -1,8 +1,8 @@
 //! A function's parameters, under the labels by which the walk knows them.
 
-use super::Subject;
+use super::Decoded;
 use crate::flow::{Plan, Role};
-use crate::program::{Abi, Parameter, ParameterKind};
+use crate::program::{Parameter, ParameterKind};
 
 /// A byte cannot hold the default size.
 const DEFAULT_BYTE: u64 = 100;
@@ -18,13 +18,10 @@ pub struct Signature {
 }
 
 impl Signature {
-    pub fn of(subject: Subject) -> Self {
-        let convention = subject
-            .program
-            .arch
-            .convention(subject.program.abi == Abi::Windows);
+    pub(super) fn of(build: &Decoded) -> Self {
+        let convention = build.code.convention();
         let signature = Self::new(
-            subject.function.parameters.as_deref(),
+            build.function.parameters.as_deref(),
             convention.shared_positions,
         );
         Self {

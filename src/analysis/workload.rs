@@ -1,9 +1,9 @@
 //! The calls on which a function is priced.
 
 use super::signature::Signature;
-use super::{Argument, Subject};
+use super::{Argument, Decoded, Subject};
 use crate::Result;
-use crate::flow::{self, Plan, Role};
+use crate::flow::{self, Effort, Plan, Role, Walk};
 use crate::program::ParameterKind;
 use crate::timing::Alignment;
 
@@ -36,6 +36,8 @@ pub struct Settings {
     pub arguments: Vec<Argument>,
     pub branches: Option<Branches>,
     pub alignment: Alignment,
+    /// Whether this is one of very many functions, each of which gets little time.
+    pub brief: bool,
 }
 
 /// One call to price: the settings, with everything that they left open decided.
@@ -54,6 +56,17 @@ pub struct Workload {
 }
 
 impl Workload {
+    pub(super) fn is_brief(&self) -> bool {
+        self.plan.effort == Effort::BRIEF
+    }
+
+    pub(super) fn with_other_branches(&self) -> Self {
+        Self {
+            branches: self.branches.other(),
+            ..self.clone()
+        }
+    }
+
     pub(super) fn plan(&self) -> Plan {
         Plan {
             size: self.size,
@@ -125,19 +138,29 @@ impl Workload {
 
 /// The calls on which builds of this function are compared, the default first.
 pub fn workloads(subject: Subject, settings: &Settings) -> Result<Vec<Workload>> {
-    for_builds(&[subject], settings)
+    Ok(for_builds(&mut [&mut subject.decode()?], settings)?.0)
 }
 
-/// The same, with inputs that give work to each of several builds.
-pub(super) fn for_builds(builds: &[Subject], settings: &Settings) -> Result<Vec<Workload>> {
+/// The same, with inputs that give work to each of several builds; and the last build's walk of
+/// the default call.
+pub(super) fn for_builds(
+    builds: &mut [&mut Decoded],
+    settings: &Settings,
+) -> Result<(Vec<Workload>, Walk)> {
     let typed = builds
         .iter()
         .find(|build| build.function.parameters.is_some());
-    let Some(&first) = typed.or(builds.first()) else {
-        return Ok(Vec::new());
-    };
+    let first = typed.unwrap_or(&builds[0]);
     let signature = Signature::of(first);
-    let mut plan = signature.plan(SIZES[0]);
+    let effort = if settings.brief {
+        Effort::BRIEF
+    } else {
+        Effort::FULL
+    };
+    let mut plan = Plan {
+        effort,
+        ..signature.plan(SIZES[0])
+    };
     for argument in &settings.arguments {
         argument.apply(&signature, &first.function.name, &mut plan)?;
     }
@@ -148,18 +171,21 @@ pub(super) fn for_builds(builds: &[Subject], settings: &Settings) -> Result<Vec<
         .filter(|(_, role)| is_given(role))
         .map(|(label, _)| label.clone())
         .collect();
-    let (mut scales, mut terminated) = (false, false);
-    for build in builds {
-        let walk = flow::settle(&mut build.code()?, &mut plan);
-        scales |= walk.depends_on_size() && walk.is_finished();
-        terminated |= walk.guesses.terminated;
-        shown.extend(
-            walk.inputs
-                .into_iter()
-                .filter(|input| input.counts)
-                .map(|input| input.label),
-        );
-    }
+    let mut walks: Vec<Walk> = builds
+        .iter_mut()
+        .map(|build| flow::settle(&mut build.code, &mut plan))
+        .collect();
+    let scales = walks.iter().any(|walk| {
+        walk.depends_on_size()
+            && walk.is_finished()
+            && walk.steps.len() <= effort.steps_for_all_sizes
+    });
+    let terminated = walks.iter().any(|walk| walk.guesses.terminated);
+    let counting = walks
+        .iter()
+        .flat_map(|walk| &walk.inputs)
+        .filter(|input| input.counts);
+    shown.extend(counting.map(|input| input.label.clone()));
     shown.sort_by_key(|label| (!label.starts_with('#'), label.clone()));
     shown.dedup();
     let branches = settings.branches.unwrap_or_default();
@@ -173,11 +199,9 @@ pub(super) fn for_builds(builds: &[Subject], settings: &Settings) -> Result<Vec<
         terminated,
     };
     let sizes = if scales { &SIZES[..] } else { &SIZES[..1] };
-    Ok(sizes
-        .iter()
-        .map(|&size| Workload {
-            size,
-            ..default.clone()
-        })
-        .collect())
+    let workloads = sizes.iter().map(|&size| Workload {
+        size,
+        ..default.clone()
+    });
+    Ok((workloads.collect(), walks.swap_remove(walks.len() - 1)))
 }

@@ -6,22 +6,19 @@ use super::profile::Stream;
 use super::trace::{Ending, Input, Walk};
 use super::walk::Walker;
 
-/// The steps that one walk may take, and so its memory: 24 bytes each.
-const MOST_STEPS: usize = 2_000_000;
 const MOST_RESTARTS: usize = 40;
-/// The steps that all restarts of a walk may take, and all trials of other inputs.
-const SPARE_STEPS: usize = 400_000;
 const MOST_TRIALS: usize = 24;
+const TRIAL_STEPS: usize = 500;
 
 /// Walks one call. Roles that the walk finds on the way are added to `plan`.
 pub fn walk(code: &mut Code, plan: &mut Plan) -> Walk {
-    walk_within(code, plan, MOST_STEPS)
+    walk_within(code, plan, plan.effort.steps)
 }
 
 fn walk_within(code: &mut Code, plan: &mut Plan, limit: usize) -> Walk {
     let (mut restarts, mut spent) = (0, 0);
     loop {
-        let may_restart = restarts < MOST_RESTARTS && spent < SPARE_STEPS;
+        let may_restart = restarts < MOST_RESTARTS && spent < plan.effort.spare_steps;
         let (walk, mut found) = Walker::new(code, plan, limit).run(may_restart);
         if found.is_empty() {
             found = element_sizes(code, &walk);
@@ -45,7 +42,7 @@ pub fn settle(code: &mut Code, plan: &mut Plan) -> Walk {
         .map(|each| each.depth)
         .max()
         .unwrap_or(0);
-    let (mut budget, mut trials) = (SPARE_STEPS, 0);
+    let (mut budget, mut trials) = (plan.effort.spare_steps, 0);
     'improve: while merit(&best, deepest) != (true, true, deepest) {
         for (label, role) in alternatives(&best) {
             if budget == 0 || trials == MOST_TRIALS {
@@ -54,7 +51,8 @@ pub fn settle(code: &mut Code, plan: &mut Plan) -> Walk {
             let mut other = plan.clone();
             other.roles.insert(label, role);
             let trial = walk_within(code, &mut other, budget);
-            budget = budget.saturating_sub(trial.steps.len());
+            // Starting a walk costs something too.
+            budget = budget.saturating_sub(trial.steps.len().max(TRIAL_STEPS));
             trials += 1;
             let (new, old) = (merit(&trial, deepest), merit(&best, deepest));
             // Inputs that merely skip a loop which does not end are no better.

@@ -2,6 +2,7 @@
 //!
 //! The walk interprets machine code on values that are known or unknown. Nothing is executed.
 
+mod effort;
 mod footprint;
 mod graph;
 mod infer;
@@ -12,9 +13,10 @@ mod profile;
 mod trace;
 mod walk;
 
+pub use effort::Effort;
 pub use footprint::Footprint;
 pub use graph::{Code, Routine};
 pub use infer::{settle, walk};
 pub use plan::{Plan, Role};
 pub use profile::{LoopPath, Stream};
-pub use trace::{Ending, Input, Scope, Step, Unseen, Walk};
+pub use trace::{Ending, Input, Step, Unseen, Walk};

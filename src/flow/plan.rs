@@ -5,6 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use super::Effort;
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Role {
     /// An integer with the plan's size as its value.
@@ -53,8 +55,7 @@ pub struct Plan {
     pub roles: BTreeMap<String, Role>,
     /// The size of what a pointer points to, where its type is known.
     pub element_bytes: BTreeMap<String, u64>,
-    /// Walk every iteration: the reference against which extrapolation is tested.
-    pub exhaustive: bool,
+    pub effort: Effort,
 }
 
 impl Plan {

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use wildmatch::WildMatch;
 
 use super::job::{Choice, Job, Loaded};
-use crate::analysis::{self, Branches, Subject};
+use crate::analysis::{self, Cost, Subject, Workload};
 use crate::error::did_you_mean;
 use crate::model::Model;
 use crate::program::{Program, Region, is_named};
@@ -100,34 +100,14 @@ fn price_function(
     job: &Job,
 ) -> Result<FunctionReport> {
     let settings = job.settings_for(&[subject]);
-    let mut workloads = analysis::workloads(subject, &settings)?.into_iter();
-    let default = workloads
-        .next()
-        .ok_or_else(|| Error::input("there is no call to price"))?;
-    let analysis = analysis::analyze(subject, model, &default)?;
-    let mut report = FunctionReport::new(&analysis, model);
-    if !other_calls || report.partial {
-        return Ok(report);
-    }
-
-    for workload in workloads {
-        let cost = analysis::price(subject, model, &workload)?;
-        report
-            .other_workloads
-            .push(WorkloadCost::new(&workload, cost.cycles, cost.complete));
-    }
-    if let Some(cycles) = analysis.cycles_with_other_branches {
-        let mut flipped = default;
-        flipped.branches = if flipped.branches == Branches::Random {
-            Branches::Predictable
-        } else {
-            Branches::Random
-        };
-        report
-            .other_workloads
-            .push(WorkloadCost::new(&flipped, cycles, true));
-    }
-    Ok(report)
+    let (analysis, others) = analysis::survey(subject, model, &settings, other_calls)?;
+    let other = |(workload, cost): &(Workload, Cost)| {
+        WorkloadCost::new(workload, cost.cycles, cost.complete)
+    };
+    Ok(FunctionReport {
+        other_workloads: others.iter().map(other).collect(),
+        ..FunctionReport::new(&analysis, model)
+    })
 }
 
 /// Runs `work` on one function of many, so that not even a fault of ours stops the rest.

@@ -20,6 +20,9 @@ use crate::{Error, Result};
 /// More functions than this are many: only so many get listings, and the rest keep less.
 pub(super) const DETAILED: usize = 20;
 
+/// In an input with more functions than this, only those that the user names are walked in full.
+const MOST_IN_FULL: usize = 100;
+
 pub(super) struct Job<'a> {
     pub options: &'a Options,
     pub runner: Runner,
@@ -162,7 +165,9 @@ impl<'a> Job<'a> {
 
     /// The settings without the arguments that these builds of a function lack.
     pub fn settings_for(&self, builds: &[Subject]) -> Settings {
+        let is_large = |build: &Subject| build.program.functions.len() > MOST_IN_FULL;
         let mut settings = Settings {
+            brief: self.options.functions.is_empty() && builds.iter().any(is_large),
             arguments: Vec::new(),
             ..self.settings.clone()
         };

@@ -67,6 +67,7 @@ impl Options {
 
     pub(crate) fn settings(&self) -> Result<Settings> {
         Ok(Settings {
+            brief: false,
             arguments: parse_all(&self.arguments)?,
             branches: self.branches,
             alignment: if self.alignment {

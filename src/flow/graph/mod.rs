@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 pub use routine::{Routine, Target, Transfer};
 
+use super::library::{self, Known};
 use crate::Result;
 use crate::isa::Instruction;
 use crate::isa::effect::Convention;
@@ -28,7 +29,8 @@ pub struct Code<'p> {
     /// The function itself comes first.
     routines: Vec<Rc<Routine>>,
     by_entry: FxHashMap<u64, Option<usize>>,
-    sides: FxHashMap<usize, [Side; 2]>,
+    sides: FxHashMap<(usize, bool), [Side; 2]>,
+    known: FxHashMap<u64, Option<Known>>,
 }
 
 impl<'p> Code<'p> {
@@ -39,6 +41,7 @@ impl<'p> Code<'p> {
             routines: vec![Rc::new(root)],
             by_entry: FxHashMap::from_iter([(function.address, Some(0))]),
             sides: FxHashMap::default(),
+            known: FxHashMap::default(),
         })
     }
 
@@ -66,6 +69,13 @@ impl<'p> Code<'p> {
         &routine.instructions[site - routine.first_site]
     }
 
+    pub(super) fn known_at(&mut self, entry: u64) -> Option<Known> {
+        *self
+            .known
+            .entry(entry)
+            .or_insert_with(|| library::at(self.program, entry))
+    }
+
     /// The code that a call to `entry` runs, if the program holds it and it can be decoded.
     pub(super) fn routine_at(&mut self, entry: u64) -> Option<Rc<Routine>> {
         if !self.by_entry.contains_key(&entry) {
@@ -79,37 +89,47 @@ impl<'p> Code<'p> {
         self.by_entry[&entry].map(|index| Rc::clone(&self.routines[index]))
     }
 
-    /// The two sides of the branch at `index`: not taken, then taken.
-    pub(super) fn sides(&mut self, routine: &Routine, index: usize) -> [Side; 2] {
-        let site = routine.first_site + index;
-        if let Some(sides) = self.sides.get(&site) {
+    /// The two sides of the branch at `index`: not taken, then taken. With `into_calls`, a loop
+    /// weighs the same inlined or not.
+    pub(super) fn sides(&mut self, routine: &Routine, index: usize, into_calls: bool) -> [Side; 2] {
+        let key = (routine.first_site + index, into_calls);
+        if let Some(sides) = self.sides.get(&key) {
             return *sides;
         }
         let [fallen, taken] = [false, true].map(|taken| routine.reach(index, taken));
         let mut sides = [(&fallen, &taken), (&taken, &fallen)].map(|(own, other)| {
-            let mut side = Side::default();
-            for block in own.difference(other).map(|&block| &routine.blocks[block]) {
-                side.instructions += block.instructions.len();
-                side.has_loop |= block.in_loop != routine.block(index).in_loop
-                    || block
-                        .instructions
-                        .clone()
-                        .any(|call| self.calls_loop(routine, call));
+            let only = own
+                .iter()
+                .zip(other)
+                .zip(&routine.blocks)
+                .filter(|((own, other), _)| **own && !**other);
+            let blocks = only.map(|(_, block)| block);
+            let mut instructions = blocks.clone().flat_map(|block| block.instructions.clone());
+            Side {
+                instructions: blocks.clone().map(|block| block.instructions.len()).sum(),
+                has_loop: blocks
+                    .clone()
+                    .any(|block| block.in_loop != routine.block(index).in_loop)
+                    || instructions.any(|call| self.calls_loop(routine, call, into_calls)),
             }
-            side
         });
-        sides[1].has_loop |= self.calls_loop(routine, index);
-        self.sides.insert(site, sides);
+        sides[1].has_loop |= self.calls_loop(routine, index, into_calls);
+        self.sides.insert(key, sides);
         sides
     }
 
-    /// So that a loop weighs the same inlined or not, and as a loop or a call to `memcpy`.
-    fn calls_loop(&mut self, routine: &Routine, index: usize) -> bool {
-        routine.transfers[index].callee().is_some_and(|callee| {
-            super::library::at(self.program, callee).is_some_and(|known| known.is_bulk())
-                || self
-                    .routine_at(callee)
-                    .is_some_and(|callee| !callee.loops.is_empty())
-        })
+    /// A call to `memcpy` is a loop too.
+    fn calls_loop(&mut self, routine: &Routine, index: usize, into_calls: bool) -> bool {
+        routine.transfers[index]
+            .callee()
+            .is_some_and(|callee| match self.known_at(callee) {
+                Some(known) => known.is_bulk(),
+                None => {
+                    into_calls
+                        && self
+                            .routine_at(callee)
+                            .is_some_and(|callee| !callee.loops.is_empty())
+                }
+            })
     }
 }

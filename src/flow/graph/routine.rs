@@ -3,7 +3,6 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::discover::{Discovery, Found};
@@ -179,10 +178,10 @@ impl Routine {
         loops::holds(&self.loops, wanted, self.block(index).in_loop)
     }
 
-    /// The blocks that one side of a branch can reach within the same iteration.
-    pub(super) fn reach(&self, index: usize, taken: bool) -> FxHashSet<usize> {
+    /// Which blocks one side of a branch can reach within the same iteration.
+    pub(super) fn reach(&self, index: usize, taken: bool) -> Vec<bool> {
         let around = self.block(index).in_loop;
-        let mut reached = FxHashSet::default();
+        let mut reached = vec![false; self.blocks.len()];
         let mut pending: Vec<usize> = self
             .destination(index, taken)
             .map(|next| self.block_of[next])
@@ -193,7 +192,10 @@ impl Routine {
                 block != self.loops[around].header
                     && loops::holds(&self.loops, around, self.blocks[block].in_loop)
             });
-            if same_iteration && !self.blocks[block].cold && reached.insert(block) {
+            if same_iteration
+                && !self.blocks[block].cold
+                && !std::mem::replace(&mut reached[block], true)
+            {
                 pending.extend(&self.blocks[block].successors);
             }
         }

@@ -91,7 +91,8 @@ impl Walker<'_, '_> {
             return by_stand_in;
         }
         // A guard lets a loop run, and an early return is not taken.
-        let [fallen, taken] = self.code.sides(routine, index);
+        let into_calls = self.callers.len() < self.machine.inputs.plan.effort.call_depth;
+        let [fallen, taken] = self.code.sides(routine, index, into_calls);
         self.cover_all_sites();
         if fallen.has_loop != taken.has_loop {
             taken.has_loop

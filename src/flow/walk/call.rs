@@ -51,9 +51,11 @@ impl Walker<'_, '_> {
 
     fn enter(&mut self, callee: Option<u64>) -> Next {
         let program = self.code.program;
-        let known = callee.and_then(|callee| library::at(program, callee));
+        let known = callee.and_then(|callee| self.code.known_at(callee));
+        let follows =
+            known.is_none() && self.callers.len() <= self.machine.inputs.plan.effort.call_depth;
         if let Some(routine) = callee
-            .filter(|_| known.is_none())
+            .filter(|_| follows)
             .and_then(|callee| self.code.routine_at(callee))
         {
             self.cover_all_sites();
@@ -137,8 +139,9 @@ impl Walker<'_, '_> {
     fn clobber(&mut self, result: Value) {
         let machine = &mut self.machine;
         let convention = machine.convention;
+        let unknown = machine.fresh(0);
         for slot in (0..FIRST_TEMPORARY).filter(|slot| convention.preserved >> slot & 1 == 0) {
-            machine.set(slot, machine.fresh(slot));
+            machine.set(slot, unknown);
         }
         machine.set(convention.result, result);
         let stack = &mut machine.slots[usize::from(convention.stack_pointer)];

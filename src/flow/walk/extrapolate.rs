@@ -12,10 +12,6 @@ use crate::flow::machine::{Comparison, DATA, Stored, Value, layout, signed};
 use crate::flow::trace::{Ending, Repeat};
 use crate::isa::effect::{FIRST_FLOAT, FIRST_TEMPORARY};
 
-/// The least steps in a window, by the number of loops around. A nest multiplies them.
-const WINDOW_STEPS: [usize; 3] = [4096, 2048, 768];
-/// An outermost loop with fewer steps left than this is walked to its end.
-const WORTH_SKIPPING: u64 = 16_384;
 /// A loop whose iterations differ in length is sampled this often.
 const SAMPLES: u64 = 8;
 /// How often a loop is sampled again for a comparison that is no exit, or for want of any exit.
@@ -92,17 +88,27 @@ struct Horizon {
 }
 
 impl Walker<'_, '_> {
-    /// Called between two iterations of `running`.
-    pub(super) fn sample(&mut self, running: &mut Running) -> Result<(), Ending> {
+    /// Called between two iterations of the innermost loop.
+    pub(super) fn sample(&mut self) -> Result<(), Ending> {
+        let around = self.running.len().saturating_sub(1);
+        let wanted = self.machine.inputs.plan.effort.window_steps[around.min(2)];
+        let now = self.steps.len();
+        let is_due = |running: &mut Running| match running.sample.marks.len() {
+            0 => now - running.sample.first_step >= wanted / 4,
+            _ => running.iterations == running.sample.next_mark,
+        };
+        let Some(mut running) = self.running.pop_if(is_due) else {
+            return Ok(());
+        };
+        let marked = self.take_mark(&mut running, wanted);
+        self.running.push(running);
+        marked
+    }
+
+    fn take_mark(&mut self, running: &mut Running, wanted: usize) -> Result<(), Ending> {
         let (sample, now) = (&mut running.sample, self.steps.len());
         if sample.marks.is_empty() {
-            let (steps, wanted) = (
-                now - sample.first_step,
-                WINDOW_STEPS[self.running.len().min(2)],
-            );
-            if steps < wanted / 4 || self.machine.inputs.plan.exhaustive {
-                return Ok(());
-            }
+            let steps = now - sample.first_step;
             let window = (wanted as u64 * (running.iterations - sample.first_iteration))
                 .div_ceil(steps as u64);
             // Short patterns, in the code or in the pipeline, should fit a whole number of times.
@@ -113,8 +119,6 @@ impl Walker<'_, '_> {
             } else {
                 1
             });
-        } else if running.iterations != sample.next_mark {
-            return Ok(());
         }
         let since = sample
             .marks
@@ -183,7 +187,8 @@ impl Walker<'_, '_> {
             self.guesses.sampled |= ahead >= window;
         }
         let short = self.running.is_empty()
-            && (ahead / window).saturating_mul(steps.len() as u64) < WORTH_SKIPPING;
+            && (ahead / window).saturating_mul(steps.len() as u64)
+                < self.machine.inputs.plan.effort.worth_skipping;
         let windows = if short { 0 } else { ahead / window };
         let iterations = windows * window;
         if windows > 0 {

@@ -112,7 +112,7 @@ impl Walker<'_, '_> {
     }
 
     fn next_iteration(&mut self) -> Result<(), Ending> {
-        let Some(mut running) = self.running.pop() else {
+        let Some(running) = self.running.last_mut() else {
             return Ok(());
         };
         running.iterations += 1;
@@ -120,9 +120,10 @@ impl Walker<'_, '_> {
         running.earlier_starts = [running.earlier_starts[1], running.started_at];
         running.started_at = self.steps.len();
         running.data_exits = [0, running.data_exits[0]];
-        let sampled = self.sample(&mut running);
-        running.tests.clear();
-        self.running.push(running);
+        let sampled = self.sample();
+        if let Some(running) = self.running.last_mut() {
+            running.tests.clear();
+        }
         sampled
     }
 
