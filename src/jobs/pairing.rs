@@ -23,6 +23,20 @@ pub(super) fn pair(sides: [&[Names]; 2], crates: [&str; 2]) -> Pairing {
         pairs: Vec::new(),
         unpaired: sides.map(|side| (0..side.len()).collect()),
     };
+    // In stripped files, one address is the same function only if no function has moved.
+    let nameless = sides.map(|side| {
+        side.iter()
+            .map(|names| names.name)
+            .filter(|name| is_nameless(name))
+    });
+    let [good, bad] = nameless;
+    let has_moved = !good.eq(bad);
+    let set_aside = [0, 1].map(|side| {
+        let is_uncertain = |index: &mut usize| has_moved && is_nameless(sides[side][*index].name);
+        pairing.unpaired[side]
+            .extract_if(.., is_uncertain)
+            .collect::<Vec<_>>()
+    });
     pairing.join(false, |side, index| sides[side][index].symbol.to_owned());
     pairing.join(false, |side, index| sides[side][index].name.to_owned());
     pairing.join(false, |side, index| {
@@ -31,6 +45,11 @@ pub(super) fn pair(sides: [&[Names]; 2], crates: [&str; 2]) -> Pairing {
     pairing.join(true, |side, index| {
         stem(&without_crate(sides[side][index].name, crates[side])).to_owned()
     });
+    pairing
+        .unpaired
+        .iter_mut()
+        .zip(set_aside)
+        .for_each(|(left, aside)| left.extend(aside));
     if sides.iter().all(|side| side.len() == 1) {
         pairing.join(true, |_, _| "the only one".to_owned());
     }
@@ -66,6 +85,12 @@ impl Pairing {
             .iter_mut()
             .for_each(|left| left.sort_unstable());
     }
+}
+
+/// Whether the function is known only by its address.
+fn is_nameless(name: &str) -> bool {
+    name.strip_prefix("sub_")
+        .is_some_and(|digits| digits.len() > 2 && u64::from_str_radix(digits, 16).is_ok())
 }
 
 fn without_crate(name: &str, file_stem: &str) -> String {
@@ -116,6 +141,16 @@ mod tests {
                 pairs: vec![[0, 2], [1, 1], [2, 0]],
                 unpaired: [vec![3], vec![3]]
             }
+        );
+    }
+
+    #[test]
+    fn addresses_pair_only_where_nothing_has_moved() {
+        let stripped = ["f", "sub_1040", "sub_1080"];
+        assert_eq!(paired(&stripped, &stripped).pairs.len(), 3);
+        assert_eq!(
+            paired(&stripped, &["f", "sub_1040", "sub_10a0"]).pairs,
+            [[0, 0]]
         );
     }
 

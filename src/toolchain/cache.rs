@@ -263,7 +263,7 @@ fn fingerprint(path: &Path) -> String {
     }
 }
 
-/// The files that a run is said to depend on, or that its words name: `x`, `-flag=x` or `@x`.
+/// The files that a run's words name: `x`, `-flag=x` or `@x`.
 fn named_files(invocation: &Invocation) -> impl Iterator<Item = PathBuf> {
     let spelled = invocation.args.iter().flat_map(|word| {
         let value = word
@@ -271,8 +271,7 @@ fn named_files(invocation: &Invocation) -> impl Iterator<Item = PathBuf> {
             .and_then(|text| Some(text.rsplit_once(['=', '@'])?.1));
         iter::once(PathBuf::from(word)).chain(value.map(PathBuf::from))
     });
-    let paths = spelled.chain(invocation.dependencies.iter().cloned());
-    paths
+    spelled
         .map(|path| invocation.resolve(path))
         .filter(|path| path.is_file())
 }

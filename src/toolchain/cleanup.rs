@@ -56,7 +56,7 @@ fn remove_folder(folder: &Path) {
 
 /// A temporary folder that is removed when dropped, and on Ctrl-C.
 #[derive(Debug)]
-pub struct ScratchFolder(PathBuf);
+pub(super) struct ScratchFolder(PathBuf);
 
 impl ScratchFolder {
     pub fn new() -> Result<Self> {

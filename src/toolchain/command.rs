@@ -6,10 +6,8 @@ use std::{fmt, fs};
 
 use super::invocation::{Invocation, shell_line, shell_word};
 use super::process::{execute, locate};
+use super::words::{file_name, output_words, split_pipeline, unwrap};
 use crate::{Error, Result};
-
-/// Programs that only pass the command on, and change nothing in its result.
-const WRAPPERS: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "buildcache", "env"];
 
 const LTO_NOTE: &str =
     "the command asks for link-time optimisation; this file's code is analysed without it";
@@ -245,75 +243,6 @@ impl CompileCommand {
             }
         }
     }
-}
-
-/// How many words, from this one on, are about output: 0 for a flag to keep.
-fn output_words(driver: Driver, flag: &str) -> usize {
-    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| flag.starts_with(prefix));
-    match (driver, flag) {
-        (_, "-o") | (Driver::Rustc, "--emit" | "--out-dir") => 2,
-        (Driver::Rustc, _) => usize::from(starts(&["--emit=", "--out-dir="])),
-        (Driver::Opt | Driver::Llc, _) => {
-            usize::from(flag == "-S" || starts(&["-filetype=", "--filetype="]))
-        }
-        (_, "-MF" | "-MT" | "-MQ" | "-MJ") => 2,
-        (_, "-c" | "-S" | "-E" | "-MD" | "-MMD" | "-MP" | "-emit-llvm" | "-fsyntax-only") => 1,
-        (_, "-ffat-lto-objects" | "-fwhole-program-vtables" | "-gsplit-dwarf") => 1,
-        _ => usize::from(starts(&["-MF", "-Wp,-MD,", "-Wp,-MMD,", "-save-temps"])),
-    }
-}
-
-/// Splits at each `|` that is not quoted.
-fn split_pipeline(text: &str) -> Vec<&str> {
-    let (mut quote, mut escaped) = (None, false);
-    let is_pipe = |c: char| {
-        match (quote, c) {
-            _ if escaped => escaped = false,
-            (None | Some('"'), '\\') => escaped = true,
-            (None, '\'' | '"') => quote = Some(c),
-            (Some(open), _) if open == c => quote = None,
-            (None, '|') => return true,
-            _ => {}
-        }
-        false
-    };
-    text.split(is_pipe).collect()
-}
-
-/// Takes the assignments and wrappers off the front of a command.
-fn unwrap(words: Vec<String>) -> Result<(Vec<(String, String)>, Tool)> {
-    let mut env = Vec::new();
-    let mut words = words.into_iter();
-    while let Some(word) = words.next() {
-        let is_variable = |name: &str| name.chars().all(|c| c == '_' || c.is_ascii_alphanumeric());
-        match word.split_once('=') {
-            Some((name, value)) if is_variable(name) => {
-                env.push((name.to_owned(), value.to_owned()))
-            }
-            _ if WRAPPERS.contains(&file_name(&word)) => {}
-            _ if word.starts_with('-') => {
-                return Err(Error::input(format!(
-                    "the command starts with the flag {word}; put the compiler first, as in 'clang {word}'"
-                )));
-            }
-            _ => {
-                return Ok((
-                    env,
-                    Tool {
-                        program: word,
-                        flags: words.collect(),
-                    },
-                ));
-            }
-        }
-    }
-    Err(Error::input(
-        "the command names no compiler; give one with its flags, such as 'clang -O2'",
-    ))
-}
-
-fn file_name(program: &str) -> &str {
-    program.rsplit('/').next().unwrap_or(program)
 }
 
 /// The llc of the same LLVM: `llc-22` for `opt-22`, else the one in the folder that opt links to.

@@ -42,7 +42,6 @@ pub struct Invocation {
     pub(super) stdin: Vec<u8>,
     pub(super) input_files: Vec<(String, Vec<u8>)>,
     pub(super) output_files: Vec<String>,
-    pub(super) dependencies: Vec<PathBuf>,
     /// The scratch file in which the tool lists, in Make's syntax, the files that it read.
     pub(super) dependency_list: Option<String>,
     pub(super) timeout: Option<Duration>,
@@ -97,12 +96,6 @@ impl Invocation {
     /// Asks for the file that the tool writes where [`scratch`] names it.
     pub fn output_file(mut self, name: impl Into<String>) -> Self {
         self.output_files.push(name.into());
-        self
-    }
-
-    /// A file that the tool reads, so that a change to it invalidates the cached result.
-    pub fn depends_on(mut self, path: impl Into<PathBuf>) -> Self {
-        self.dependencies.push(path.into());
         self
     }
 

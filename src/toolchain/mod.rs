@@ -13,10 +13,11 @@ pub mod llvm;
 mod process;
 mod runner;
 mod source;
+mod words;
 
-pub use cleanup::{ScratchFolder, abandon_all};
+pub use cleanup::abandon_all;
 pub use command::{CompileCommand, Driver, Tool};
-pub use invocation::{Invocation, scratch, shell_line, shell_word};
+pub use invocation::{Invocation, scratch, shell_line};
 pub use process::{Output, Status, locate};
 pub use runner::{Event, Observer, Runner, RunnerOptions};
 pub use source::{Language, Source};

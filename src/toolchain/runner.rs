@@ -54,7 +54,6 @@ pub struct Runner {
     options: RunnerOptions,
     cache: Option<Cache>,
     compiles: AtomicUsize,
-    cache_hits: AtomicUsize,
     notes: Mutex<Vec<String>>,
 }
 
@@ -75,7 +74,6 @@ impl Runner {
             .as_ref()
             .and_then(|cache| Some((cache, cache.slot(invocation)?)));
         let output = if let Some(output) = cached.as_ref().and_then(|(_, slot)| Cache::load(slot)) {
-            self.cache_hits.fetch_add(1, Ordering::Relaxed);
             output
         } else {
             let started = SystemTime::now();
@@ -119,10 +117,6 @@ impl Runner {
     /// The tool runs asked for so far, whether or not the cache answered.
     pub fn compiles(&self) -> usize {
         self.compiles.load(Ordering::Relaxed)
-    }
-
-    pub fn cache_hits(&self) -> usize {
-        self.cache_hits.load(Ordering::Relaxed)
     }
 
     /// Says what the job is doing now.

@@ -2,7 +2,7 @@
 
 use super::AnalyzeReport;
 use crate::report::escape::{markdown, markdown_cell, markdown_code};
-use crate::report::number::{count, cycles};
+use crate::report::number::count;
 use crate::report::sheet::{self, optional};
 
 impl AnalyzeReport {
@@ -63,16 +63,5 @@ impl AnalyzeReport {
             ]
         });
         sheet::markdown(headings, rows)
-    }
-}
-
-impl super::FunctionReport {
-    /// The cycles of a call, marked where they cover only a part of it.
-    pub(crate) fn shown_cycles(&self) -> String {
-        format!(
-            "{}{}",
-            if self.partial { "over " } else { "" },
-            cycles(self.cycles_per_call)
-        )
     }
 }

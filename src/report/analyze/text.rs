@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::wording::call;
 use super::{AnalyzeReport, FunctionReport, LoopReport, instructions, timeline};
 use crate::report::common::View;
 use crate::report::number::{count, cycles, percent, quantity};
@@ -14,9 +15,6 @@ use crate::report::text::{WIDTH, plain, shorten, wrap};
 const EXPLAINED: usize = 3;
 /// The width left for a bottleneck in the table of CPUs.
 const LIMIT_COLUMN: usize = 52;
-/// A next bound that is closer than this to the present cost is no gain.
-const WORTHWHILE: f64 = 0.97;
-
 impl AnalyzeReport {
     pub(crate) fn text(&self, view: View) -> String {
         let on_several_cpus = self.is_on_several_cpus();
@@ -171,152 +169,6 @@ fn cpu_table(report: &AnalyzeReport, view: View) -> String {
     }
     let heading = style::strong(format!("Cycles on {}", report.provenance.cpus.join(", ")));
     format!("{heading}\n{table}{}", view.remainder(groups.len()))
-}
-
-/// " (n = 1024)", or nothing where the call has no parameters to speak of.
-fn call(function: &FunctionReport) -> String {
-    match function.workload.description.as_str() {
-        description if description.is_empty() || function.region => String::new(),
-        description => format!(" ({description})"),
-    }
-}
-
-impl FunctionReport {
-    /// The answer, in one sentence.
-    pub(crate) fn headline(&self) -> String {
-        let unit = if self.region {
-            "an iteration"
-        } else {
-            "a call"
-        };
-        let over = if self.partial { "over " } else { "" };
-        let cost = quantity(self.cycles_per_call, "cycle");
-        format!(
-            "{}: {over}{cost} {unit} on {}{}",
-            shorten(&self.label(), 200),
-            self.cpu,
-            call(self)
-        )
-    }
-
-    /// The figures that go with the answer, each with its label.
-    pub(crate) fn facts(&self) -> Vec<(&'static str, String)> {
-        let mut facts = Vec::new();
-        if self.cycles_per_call > 0.0 {
-            let rate = cycles(self.instructions_per_call / self.cycles_per_call);
-            facts.push((
-                "Instructions",
-                format!("{}, {rate} a cycle", count(self.instructions_per_call)),
-            ));
-        }
-        let same_size = |other: &&super::WorkloadCost| other.workload.size == self.workload.size;
-        if let Some(other) = self.other_workloads.iter().find(same_size) {
-            let (cost, kind) = (quantity(other.cycles, "cycle"), &other.workload.branches);
-            facts.push((
-                "Branches",
-                format!("{cost} if those on unknown data are {kind}"),
-            ));
-        }
-        let other_sizes: Vec<String> = self
-            .other_workloads
-            .iter()
-            .filter(|other| other.workload.branches == self.workload.branches && !other.partial)
-            .map(|other| {
-                format!(
-                    "{} with {}",
-                    cycles(other.cycles),
-                    other.workload.description
-                )
-            })
-            .collect();
-        if !other_sizes.is_empty() {
-            facts.push(("Other sizes", other_sizes.join("; ")));
-        }
-        if !self.unmodelled.is_empty() {
-            facts.push((
-                "Guessed",
-                format!("the model lacks {}", self.unmodelled.join("; ")),
-            ));
-        }
-        facts
-    }
-
-    /// A body's cost, in one sentence.
-    pub(crate) fn body_headline(&self, body: &LoopReport) -> String {
-        let each = quantity(body.cycles_per_iteration, "cycle");
-        match (body.is_loop(), body.is_reached() && !self.region) {
-            (false, _) => format!(
-                "{}: independent calls could overlap to one every {each}",
-                body.title()
-            ),
-            (true, false) => format!("{}: {each} an iteration", body.title()),
-            (true, true) => format!(
-                "{}: {each} an iteration, {} of the call",
-                body.title(),
-                percent(self.share_of(body))
-            ),
-        }
-    }
-
-    /// What limits a body and what would next, each with its label.
-    pub(crate) fn body_facts(&self, body: &LoopReport) -> Vec<(&'static str, String)> {
-        let mut facts = vec![(
-            if body.is_outer() {
-                "Its own code"
-            } else {
-                "Limited by"
-            },
-            body.bottleneck.clone(),
-        )];
-        if let Some(next) = &body.what_if {
-            let gains = next.cycles < body.cycles_per_iteration * WORTHWHILE;
-            let cost = if gains {
-                quantity(next.cycles, "cycle")
-            } else {
-                "no faster".into()
-            };
-            facts.extend([
-                ("Without that", cost),
-                ("Next limit", next.description.clone()),
-            ]);
-        }
-        if !body.is_loop() {
-            return facts;
-        }
-        let (throughput, latency) = (cycles(body.reciprocal_throughput), cycles(body.latency));
-        facts.push((
-            "Bounds",
-            format!("reciprocal throughput {throughput}, loop-carried latency {latency}"),
-        ));
-        if body.is_reached() && !self.region {
-            let elements = body
-                .elements_per_iteration
-                .filter(|&elements| elements != 1.0)
-                .zip(body.cycles_per_element)
-                .map(|(elements, each)| {
-                    format!(
-                        " of {}: {} an element",
-                        quantity(elements, "element"),
-                        quantity(each, "cycle")
-                    )
-                });
-            facts.push((
-                "Work",
-                quantity(body.iterations, "iteration") + &optional(elements),
-            ));
-        }
-        if let Some(extra) = &body.alignment {
-            facts.push((
-                "Alignment",
-                format!(
-                    "{} more where it lies now: {}",
-                    cycles(extra.cycles),
-                    extra.description
-                ),
-            ));
-        }
-        facts
-    }
 }
 
 /// Labelled lines, with their texts in one column.

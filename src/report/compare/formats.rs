@@ -164,9 +164,3 @@ fn folded(items: usize, noun: &str, body: &str) -> Option<String> {
         )
     })
 }
-
-impl super::Unpaired {
-    pub(crate) fn label(&self) -> String {
-        crate::report::common::label(self.file.as_deref(), &self.name)
-    }
-}

@@ -1,6 +1,7 @@
 //! The answer of `compare`.
 
 mod formats;
+pub mod loops;
 pub mod text;
 
 use std::fmt;
@@ -394,5 +395,11 @@ impl Gate {
             .filter(|call| call.workload.branches == function.workload.branches);
         let over = calls.filter(|call| call.ratio.is_some_and(|ratio| ratio > limit));
         over.max_by(|a, b| a.ratio.unwrap_or(0.0).total_cmp(&b.ratio.unwrap_or(0.0)))
+    }
+}
+
+impl Unpaired {
+    pub(crate) fn label(&self) -> String {
+        common::label(self.file.as_deref(), &self.name)
     }
 }

@@ -8,7 +8,7 @@ use super::pipeline::Pipeline;
 use super::render;
 use crate::Result;
 use crate::report::common::View;
-use crate::report::compare::text::{align, loop_figures};
+use crate::report::compare::loops::{align, loop_figures};
 use crate::report::compare::{CompareReport, FunctionComparison, Verdict};
 use crate::report::number::{change, cycles};
 
