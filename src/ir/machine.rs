@@ -21,10 +21,15 @@ static BOOKKEEPING: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static NUMBERED: LazyLock<Regex> = LazyLock::new(|| pattern(r"%\d+(:\w+)?|%?\bbb\.\d+[\w.-]*"));
+/// The end of an x86 opcode that LLVM versions spell differently: `ri8` and `ri32`, `rri` and `rr`.
+static IMMEDIATE_SUFFIX: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\B(?:([rm]i)(?:8|32)|(rr|rm|mr)i)\b"));
 static LOCATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"debug-location !(\d+)"));
 
 struct Line {
     text: String,
+    /// As all versions would spell it; `block` for a label.
+    opcode: String,
     /// The text without the numbers of virtual registers and blocks, but with the opcodes that
     /// define the registers, so that other data flow still shows.
     key: String,
@@ -37,14 +42,20 @@ impl Line {
     }
 
     fn opcode(&self) -> &str {
-        let code = self
-            .text
-            .split_once(" = ")
-            .map_or(&*self.text, |(_, code)| code);
-        code.split(' ')
-            .find(|word| word.starts_with(char::is_uppercase))
-            .unwrap_or("block")
+        &self.opcode
     }
+}
+
+fn opcode_of(line: &str) -> String {
+    let code = line.split_once(" = ").map_or(line, |(_, code)| code);
+    let opcode = code
+        .split(' ')
+        .find(|word| word.starts_with(char::is_uppercase));
+    without_immediate_suffix(opcode.unwrap_or("block"))
+}
+
+fn without_immediate_suffix(text: &str) -> String {
+    IMMEDIATE_SUFFIX.replace_all(text, "${1}${2}").into_owned()
 }
 
 /// How a function differs between two `.mir` files, or two dumps of it. Nothing if it is the same
@@ -173,6 +184,7 @@ fn read(text: &str, symbol: &str) -> Vec<Line> {
             .trim()
             .to_owned();
         Line {
+            opcode: opcode_of(&text),
             text,
             key: String::new(),
             source: location.and_then(|id| embedded.source_line_of(id)),
@@ -202,7 +214,7 @@ fn read(text: &str, symbol: &str) -> Vec<Line> {
         line.key = if line.is_label() {
             "bb".to_owned()
         } else {
-            NUMBERED.replace_all(&line.text, maker).into_owned()
+            without_immediate_suffix(&NUMBERED.replace_all(&line.text, maker))
         };
         if let Some((result, _)) = line.text.split_once(" = ") {
             makers.insert(
@@ -222,6 +234,14 @@ mod tests {
         format!(
             "---\nname: g\nbody: |\n  bb.0:\n    NOOP\n...\n---\nname:   f\nbody: |\n  bb.0.entry:\n{body}...\n"
         )
+    }
+
+    #[test]
+    fn an_opcode_that_was_only_renamed_is_the_same() {
+        let old = file("%1:gr64 = ADD64ri8 $rdi, 4\n%2:vr256 = VINSERTF128rr $ymm0, $xmm1, 1\n");
+        let new = old.replace("ri8", "ri32").replace("128rr", "128rri");
+        assert_eq!(machine_change(&old, &new, "f"), None);
+        assert!(machine_change(&old, &new.replace(", 4", ", 8"), "f").is_some());
     }
 
     #[test]
