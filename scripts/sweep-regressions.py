@@ -53,6 +53,8 @@ def pairs(options: argparse.Namespace) -> Iterator[Pair]:
         versions = list(itertools.combinations(compilers, 2))
     else:
         versions = list(itertools.pairwise(compilers))
+    if options.backwards:
+        versions += [(newer, older) for older, newer in versions]
     folder = ROOT / "corpora/kernels"
     kernels = [folder / f"{name}.c" for name in options.kernels] or sorted(folder.glob("*.c"))
     for kernel, cpu, (good, bad) in itertools.product(kernels, options.cpu or TARGETS, versions):
@@ -83,6 +85,7 @@ def main() -> int:
     parser.add_argument("--flags", default="-O2", help="for both sides, as in --flags=-O3")
     parser.add_argument("--over", type=float, default=15, help="the threshold, in per cent")
     parser.add_argument("--all-pairs", action="store_true", help="not only neighbouring versions")
+    parser.add_argument("--backwards", action="store_true", help="also newer against older")
     parser.add_argument("--min-confirmed", type=float, default=90, help="per cent, or exit with 1")
     options = parser.parse_args()
 

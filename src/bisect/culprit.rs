@@ -80,6 +80,32 @@ impl Evidence<'_> {
         }
     }
 
+    /// Each compiler imposes its own data layout, so a change of it shows as a change of a pass.
+    pub fn layouts(&self) -> Option<String> {
+        let (good, bad) = (
+            self.good.staged.data_layout()?,
+            self.bad.staged.data_layout()?,
+        );
+        let only_in = |own: &str, other: &str| {
+            let parts: Vec<&str> = own
+                .split('-')
+                .filter(|part| other.split('-').all(|known| known != *part))
+                .collect();
+            if parts.is_empty() {
+                "nothing".to_owned()
+            } else {
+                parts.join("-")
+            }
+        };
+        (good != bad).then(|| {
+            format!(
+                "The pass also sees another data layout: {} in the good build, {} in the bad one.",
+                only_in(good, bad),
+                only_in(bad, good)
+            )
+        })
+    }
+
     fn side(&self, trial: &Trial) -> &Stock<'_> {
         if trial.finish.side == Side::Good {
             self.good

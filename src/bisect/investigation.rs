@@ -8,7 +8,7 @@ use super::oracle::{Oracle, Tally};
 use super::search::{Conclusion, Search};
 use super::stock::{FunctionDiffer, Stock};
 use super::targets::Target;
-use super::{FunctionOutcome, Outcome, Verdict};
+use super::{FunctionOutcome, Outcome, TransformKind, Verdict};
 use crate::analysis::Workload;
 use crate::model::Model;
 use crate::toolchain::llvm::{Staged, Tweak};
@@ -326,6 +326,14 @@ impl<'a> Session<'a> {
             .iter()
             .map(|finding| evidence.culprit(finding))
             .collect();
+        if outcome.culprits.iter().any(|culprit| {
+            culprit
+                .transform
+                .as_ref()
+                .is_some_and(|transform| transform.kind == TransformKind::Changed)
+        }) {
+            outcome.steps.extend(evidence.layouts());
+        }
         if self.tally.gave_up() {
             outcome
                 .steps

@@ -29,7 +29,7 @@ fn a_search_that_cannot_go_on_says_why() {
     if support::lacks(&["opt-22", "llc-22"]) {
         return;
     }
-    let report = with_crashing_opt("*indvars*-preserve-ll-uselistorder*");
+    let report = with_crashing_opt("*indvars?*-S?-preserve-ll-uselistorder");
     assert_eq!(report["verdict"], "inconclusive");
     assert!(
         report["steps"].to_string().contains("fails to compile"),

@@ -130,6 +130,10 @@ impl<'a> Staged<'a> {
         })
     }
 
+    pub fn data_layout(&self) -> Option<&str> {
+        self.target.data_layout()
+    }
+
     /// LLVM's major version.
     pub fn llvm(&self) -> u32 {
         self.tools.llvm
