@@ -140,9 +140,3 @@ pub struct Skipped {
     pub invalid: usize,
     pub other_work: usize,
 }
-
-impl Skipped {
-    pub fn total(&self) -> usize {
-        self.crashed + self.hung + self.invalid + self.other_work
-    }
-}

@@ -71,7 +71,7 @@ impl<'a> Script<'a> {
 
     fn run(&mut self, jobs: &[Job], input: &str, output: &str) {
         let stages: Vec<String> = jobs.iter().map(Job::shell).collect();
-        self.text += &format!("cat {input} |\n  {} > {output}\n", stages.join(" |\n  "));
+        self.text += &format!("< {input} {} > {output}\n", stages.join(" |\n  "));
     }
 
     fn embed(&mut self, text: &str, file: &str) {

@@ -4,14 +4,26 @@ use crate::{bisect, blamed, support, write_script};
 
 const SINKING: &str = "corpora/regressions/rv_indvars_sinking/kernel.ll";
 
-/// Bisects the sinking case with an opt that crashes whenever its words match `pattern`.
-fn with_crashing_opt(pattern: &str) -> serde_json::Value {
+const CRASH: &str = "kill -SEGV $$";
+
+/// Bisects the sinking case with an opt that does `mishap` whenever its words match `pattern`.
+fn with_failing_opt(pattern: &str, mishap: &str) -> serde_json::Value {
     let folder = tempfile::tempdir().unwrap();
-    let body = format!("case \"$*\" in {pattern}) kill -SEGV $$;; esac\nexec opt-22 \"$@\"");
+    let body = format!("case \"$*\" in {pattern}) {mishap};; esac\nexec opt-22 \"$@\"");
     let opt = write_script(folder.path(), "opt", &body);
     let [good, bad] = ["simplifycfg", "simplifycfg,loop(indvars)"]
         .map(|passes| format!("{opt} -passes='{passes}' | llc-22 -mcpu=sifive-p550"));
-    bisect(SINKING, &["--good", &good, "--bad", &bad])
+    bisect(SINKING, &["--good", &good, "--bad", &bad, "--timeout", "8"])
+}
+
+#[test]
+fn a_trial_that_hangs_is_counted_and_the_search_goes_on() {
+    if support::lacks(&["opt-22", "llc-22"]) {
+        return;
+    }
+    let report = with_failing_opt("*-replexitval*-S*", "exec sleep 600");
+    assert_eq!(blamed(&report), "indvars");
+    assert_eq!(report["skipped_trials"]["hung"], 1);
 }
 
 #[test]
@@ -19,7 +31,7 @@ fn crashed_trials_are_counted_and_the_search_goes_on() {
     if support::lacks(&["opt-22", "llc-22"]) {
         return;
     }
-    let report = with_crashing_opt("*-disable-lftr*");
+    let report = with_failing_opt("*-disable-lftr*", CRASH);
     assert_eq!(blamed(&report), "indvars");
     assert!(report["skipped_trials"]["crashed"].as_u64().unwrap() > 0);
 }
@@ -29,7 +41,7 @@ fn a_search_that_cannot_go_on_says_why() {
     if support::lacks(&["opt-22", "llc-22"]) {
         return;
     }
-    let report = with_crashing_opt("*indvars?*-S?-preserve-ll-uselistorder");
+    let report = with_failing_opt("*indvars?*-S?-preserve-ll-uselistorder", CRASH);
     assert_eq!(report["verdict"], "inconclusive");
     assert!(
         report["steps"].to_string().contains("fails to compile"),

@@ -7,6 +7,7 @@
 mod backend;
 mod code;
 mod handover;
+mod options;
 mod pipeline;
 mod plan;
 mod staged;

@@ -69,7 +69,7 @@ impl<'a> Staged<'a> {
     pub fn new(runner: &'a Runner, command: &CompileCommand, source: &Source) -> Result<Self> {
         let began = Instant::now();
         let (tools, ir) = Tools::find(runner, command, source)?;
-        let timeout = SHORTEST_TIMEOUT + began.elapsed() * PATIENCE;
+        let timeout = (SHORTEST_TIMEOUT + began.elapsed() * PATIENCE).min(runner.timeout());
         let target = Module::parse(&ir);
 
         let (flags, probe) = backend::probe(target.triple());

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::options::{Cc1, RustcOptions, thresholds, without_passes};
 use super::pipeline::Pipeline;
 use super::staged::tool;
 use super::switches::Help;
@@ -33,6 +34,22 @@ struct Asker<'a> {
 }
 
 impl Tools {
+    fn new(
+        opt: Vec<String>,
+        llc: Vec<String>,
+        pipeline: Pipeline,
+        (version, llvm): (String, u32),
+    ) -> Self {
+        Self {
+            opt,
+            llc,
+            pipeline,
+            version,
+            llvm,
+            ..Self::default()
+        }
+    }
+
     /// The tools, and the IR that the front end makes of `source`.
     pub fn find(
         runner: &Runner,
@@ -176,15 +193,8 @@ impl Asker<'_> {
         ]
         .concat();
         let ir = self.front_end(self.command, source, &flags)?;
-        let tools = Tools {
-            opt,
-            llc,
-            clang: Some(clang),
-            pipeline,
-            version,
-            llvm,
-            ..Tools::default()
-        };
+        let mut tools = Tools::new(opt, llc, pipeline, (version, llvm));
+        tools.clang = Some(clang);
         Ok((tools, ir))
     }
 
@@ -211,7 +221,7 @@ impl Asker<'_> {
             .with_file_name("bin");
 
         let codegen = RustcOptions::of(&rustc.flags);
-        let level = codegen.last("opt-level").unwrap_or("0");
+        let level = codegen.level();
         let options: Vec<String> = codegen
             .values("llvm-args")
             .flat_map(str::split_whitespace)
@@ -223,24 +233,15 @@ impl Asker<'_> {
         ]
         .concat();
         opt.extend(thresholds(level));
-        let model = codegen
-            .last("relocation-model")
-            .filter(|model| *model == "static")
-            .unwrap_or("pic");
-        let own = vec![
-            llc_level(level),
-            format!("-relocation-model={model}"),
-            "-trap-unreachable".to_owned(),
-        ];
-        let llc = [vec![find_tool("llc", llvm, Some(&folder))?], own, options].concat();
-        let fast = matches!(level, "2" | "3");
-        let tuning = Tuning {
-            unrolls: !matches!(level, "s" | "z"),
-            vectorises_loops: fast && codegen.last("no-vectorize-loops").is_none(),
-            vectorises_slp: level == "3" && codegen.last("no-vectorize-slp").is_none(),
-        };
-        let pipeline =
-            tuning.apply(&self.printed_pipeline(&opt, &[&format!("-passes=default<O{level}>")])?);
+        let llc = [
+            vec![find_tool("llc", llvm, Some(&folder))?],
+            codegen.llc_flags(),
+            options,
+        ]
+        .concat();
+        let pipeline = codegen
+            .tuning()
+            .apply(&self.printed_pipeline(&opt, &[&format!("-passes=default<O{level}>")])?);
 
         let emit = format!("--emit=llvm-ir={}", scratch(FRONT_END_OUTPUT));
         let out_dir = format!("--out-dir={}", scratch(""));
@@ -255,17 +256,7 @@ impl Asker<'_> {
                 .then_some("-Cdebuginfo=line-tables-only"),
         );
         let ir = self.front_end(self.command, source, &flags)?;
-        Ok((
-            Tools {
-                opt,
-                llc,
-                pipeline,
-                version,
-                llvm,
-                ..Tools::default()
-            },
-            ir,
-        ))
+        Ok((Tools::new(opt, llc, pipeline, (version, llvm)), ir))
     }
 
     fn opt_and_llc(&self, source: &Source) -> Result<(Tools, String)> {
@@ -294,17 +285,7 @@ impl Asker<'_> {
             source,
             &["-S", "-preserve-ll-uselistorder", "-o", &output],
         )?;
-        Ok((
-            Tools {
-                opt,
-                llc,
-                pipeline,
-                version,
-                llvm,
-                ..Tools::default()
-            },
-            ir,
-        ))
+        Ok((Tools::new(opt, llc, pipeline, (version, llvm)), ir))
     }
 }
 
@@ -341,168 +322,5 @@ fn find_tool(name: &str, llvm: u32, folder: Option<&Path>) -> Result<String> {
             "taking the compile apart needs the {name} of LLVM {llvm}; install the package llvm-{llvm}, \
              or for rustc run `rustup component add llvm-tools`"
         ))),
-    }
-}
-
-/// A printed pipeline does not say that `-O3` inlines and fully unrolls more.
-fn thresholds(level: &str) -> Vec<String> {
-    let raised = [
-        "-inlinedefault-threshold=250",
-        "-locally-hot-callsite-threshold=525",
-        "-unroll-threshold-default=300",
-    ];
-    raised
-        .into_iter()
-        .filter(|_| level == "3")
-        .map(String::from)
-        .collect()
-}
-
-fn llc_level(level: &str) -> String {
-    format!(
-        "-O{}",
-        if matches!(level, "s" | "z") {
-            "2"
-        } else {
-            level
-        }
-    )
-}
-
-/// opt's words without those that choose passes.
-fn without_passes(opt: &[String], pipeline: &Pipeline) -> Vec<String> {
-    let mut kept = Vec::new();
-    let mut words = opt.iter();
-    while let Some(word) = words.next() {
-        let option = word
-            .strip_prefix('-')
-            .map_or("", |option| option.trim_start_matches('-'));
-        match option.split('=').next().unwrap_or_default() {
-            "passes" | "p" if !option.contains('=') => drop(words.next()),
-            "passes" | "p" | "O0" | "O1" | "O2" | "O3" | "Os" | "Oz" => {}
-            _ if pipeline.steps.iter().any(|step| step.name == option) => {}
-            _ => kept.push(word.clone()),
-        }
-    }
-    if opt
-        .iter()
-        .any(|word| word == "-O3" || word.contains("default<O3>"))
-    {
-        kept.extend(thresholds("3"));
-    }
-    kept
-}
-
-/// What a front end tells the pass builder, and a printed pipeline does not always show.
-struct Tuning {
-    unrolls: bool,
-    vectorises_loops: bool,
-    vectorises_slp: bool,
-}
-
-impl Tuning {
-    fn apply(&self, printed: &str) -> Pipeline {
-        let no = |free: bool| if free { "no-" } else { "" };
-        Pipeline::parse(printed, &|name, text| match name {
-            "loop-unroll" | "loop-unroll-full" if !self.unrolls => None,
-            "slp-vectorizer" if !self.vectorises_slp => None,
-            "loop-vectorize" => Some(format!(
-                "loop-vectorize<{}interleave-forced-only;{}vectorize-forced-only>",
-                no(self.unrolls),
-                no(self.vectorises_loops)
-            )),
-            _ => Some(text.to_owned()),
-        })
-    }
-}
-
-/// The words that clang's driver hands to the compiler proper.
-struct Cc1(Vec<String>);
-
-impl Cc1 {
-    fn has(&self, flag: &str) -> bool {
-        self.0.iter().any(|word| word == flag)
-    }
-
-    fn values<'a>(&'a self, flag: &'a str) -> impl Iterator<Item = &'a str> {
-        self.0
-            .windows(2)
-            .filter(move |pair| pair[0] == flag)
-            .map(|pair| pair[1].as_str())
-    }
-
-    fn level(&self) -> &str {
-        match self.0.iter().rev().find_map(|word| word.strip_prefix("-O")) {
-            None => "0",
-            Some("" | "g") => "1",
-            Some(level @ ("0" | "1" | "2" | "s" | "z")) => level,
-            Some(_) => "3",
-        }
-    }
-
-    fn tuning(&self) -> Tuning {
-        let by_default = !matches!(self.level(), "0" | "1") && !self.has("-fno-unroll-loops");
-        Tuning {
-            unrolls: by_default || self.has("-funroll-loops"),
-            vectorises_loops: self.has("-vectorize-loops"),
-            vectorises_slp: self.has("-vectorize-slp"),
-        }
-    }
-
-    /// The choices of the code generator that do not travel in the IR.
-    fn llc_flags(&self) -> Vec<String> {
-        let mut flags = vec![llc_level(self.level())];
-        for (own, llc) in [
-            ("-mrelocation-model", "-relocation-model"),
-            ("-target-abi", "-target-abi"),
-        ] {
-            flags.extend(
-                self.values(own)
-                    .last()
-                    .map(|value| format!("{llc}={value}")),
-            );
-        }
-        let features: Vec<&str> = self
-            .values("-target-feature")
-            .filter(|name| name.starts_with('+'))
-            .collect();
-        flags.extend((!features.is_empty()).then(|| format!("-mattr={}", features.join(","))));
-        flags.extend(
-            self.has("-ffp-contract=fast")
-                .then(|| "-fp-contract=fast".to_owned()),
-        );
-        flags
-    }
-}
-
-/// rustc's `-C` options, in order.
-struct RustcOptions<'a>(Vec<(&'a str, &'a str)>);
-
-impl<'a> RustcOptions<'a> {
-    fn of(flags: &'a [String]) -> Self {
-        let mut options = Vec::new();
-        let mut words = flags.iter().map(String::as_str);
-        while let Some(word) = words.next() {
-            let option = match word {
-                "-O" => Some("opt-level=3"),
-                "-C" | "--codegen" => words.next(),
-                _ => word
-                    .strip_prefix("-C")
-                    .or_else(|| word.strip_prefix("--codegen=")),
-            };
-            options.extend(option.map(|option| option.split_once('=').unwrap_or((option, ""))));
-        }
-        Self(options)
-    }
-
-    fn values(&self, name: &'static str) -> impl Iterator<Item = &'a str> {
-        self.0
-            .iter()
-            .filter(move |(key, _)| key.replace('_', "-") == name)
-            .map(|(_, value)| *value)
-    }
-
-    fn last(&self, name: &'static str) -> Option<&'a str> {
-        self.values(name).last()
     }
 }
