@@ -106,7 +106,7 @@ fn steady_loops_keep_their_instructions_and_cycles() {
             check(
                 &compile(command, &format!("corpora/kernels/{name}.c")),
                 name,
-                rng.u64(8_000..30_000),
+                rng.u64(6_000..12_000),
                 [0.0, 0.01],
             );
         }

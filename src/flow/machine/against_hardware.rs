@@ -40,8 +40,10 @@ const RISCV_REGISTERS: &str = "add sub sll slt sltu xor srl sra or and addw subw
     sh1add.uw sh2add.uw sh3add.uw andn orn xnor min minu max maxu rol ror rolw rorw bclr bext binv bset";
 const RISCV_IMMEDIATE: &str = "addi slti sltiu xori ori andi addiw slli srli srai slliw srliw sraiw \
     slli.uw rori roriw bclri bexti binvi bseti";
-const RISCV_UNARY: &str = "clz ctz cpop clzw ctzw cpopw sext.b sext.h zext.h orc.b rev8 mv";
-const RISCV_FIXED: &str = "sd a1, -8(sp)\nlb a0, -7(sp)\nlhu a1, -6(sp)\nlw a2, -4(sp)|\
+const RISCV_UNARY: &str = "clz ctz cpop clzw cpopw sext.b sext.h zext.h orc.b rev8 mv";
+// qemu 7.2 lets `ctzw` count on into the upper half, so that is cleared first.
+const RISCV_FIXED: &str = "zext.w a1, a1\nctzw a0, a1|\
+    sd a1, -8(sp)\nlb a0, -7(sp)\nlhu a1, -6(sp)\nlw a2, -4(sp)|\
     sd a1, -8(sp)\nsh a2, -6(sp)\nld a0, -8(sp)|lui a0, N|addi a0, a0, -N|\
     fcvt.d.w fa0, a1\nfcvt.d.lu fa1, a2\nfnmsub.d fa2, fa0, fa1, fa0\nfmv.x.d a0, fa2\nflt.d a1, fa0, fa1|\
     fcvt.s.l fa0, a1\nfcvt.s.wu fa1, a2\nfsgnjx.s fa1, fa1, fa0\nfadd.s fa2, fa0, fa1\nfmv.x.w a0, fa2\n\

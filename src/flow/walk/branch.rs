@@ -2,7 +2,7 @@
 //!
 //! Every rule here must choose the same work in any build of a function.
 
-use super::extrapolate::Test;
+use super::extrapolate::{MOST_TESTS, Test};
 use super::{Next, Walker};
 use crate::flow::graph::{Routine, Target};
 use crate::flow::machine::{DATA, Decision, Value, members, scramble, signed};
@@ -14,7 +14,7 @@ use crate::isa::effect::Relation;
 const MOST_TRIPS_FROM_A_VALUE: u64 = 256;
 /// The iterations for which one sight of a counter shows that a loop will end.
 const BOUNDED_FOR: u8 = 8;
-const MOST_TESTS: usize = 256;
+
 const MOST_CONSTANTS: usize = 4;
 
 impl Walker<'_, '_> {

@@ -16,6 +16,8 @@ use crate::isa::effect::{FIRST_FLOAT, FIRST_TEMPORARY};
 const SAMPLES: u64 = 8;
 /// How often a loop is sampled again for a comparison that is no exit, or for want of any exit.
 const PATIENCE: u8 = 6;
+/// The comparisons that are kept of one iteration, besides its exits.
+pub const MOST_TESTS: usize = 256;
 /// A trip count beyond this comes from inputs that do not fit the function.
 const MOST_TRIPS: u64 = 1 << 37;
 

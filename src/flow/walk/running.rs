@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Walker;
-use super::extrapolate::{Sample, Test};
+use super::extrapolate::{MOST_TESTS, Sample, Test};
 use crate::flow::graph::Routine;
 use crate::flow::machine::Origins;
 use crate::flow::trace::{Ending, NO_SCOPE, Scope};
@@ -129,6 +129,16 @@ impl Walker<'_, '_> {
 
     pub(super) fn leave_loops(&mut self, is_left: impl Fn(&Running) -> bool) {
         while let Some(running) = self.running.pop_if(|running| is_left(running)) {
+            // A loop that did not repeat was only a part of the iteration around it.
+            if let Some(around) = self.running.last_mut().filter(|_| running.iterations == 0) {
+                let room = MOST_TESTS.saturating_sub(around.tests.len());
+                around
+                    .tests
+                    .extend(running.tests.iter().take(room).map(|test| Test {
+                        exits: false,
+                        ..*test
+                    }));
+            }
             let scope = &mut self.scopes[usize::from(running.scope)];
             if running.iterations >= scope.most_trips {
                 scope.most_trips = running.iterations + 1;
