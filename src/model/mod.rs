@@ -8,6 +8,8 @@ mod layers;
 mod pipes;
 mod settings;
 mod shipped;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 

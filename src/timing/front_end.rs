@@ -229,7 +229,8 @@ impl<'m> FrontEnd<'m> {
         }
         self.position = self.position.wrapping_add(op.length.into());
         let window = self.position.wrapping_sub(1) >> self.window_bits;
-        if window != self.window && !restarts && self.path == Path::Fetch {
+        let has_origin = self.placed || self.live_branches + self.loop_branches > 0;
+        if window != self.window && !restarts && has_origin && self.path == Path::Fetch {
             self.hold_until(self.cycle + 1);
         }
         self.window = window;

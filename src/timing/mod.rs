@@ -13,6 +13,8 @@ mod pressure;
 mod reservations;
 mod steady;
 mod stores;
+#[cfg(test)]
+mod tests;
 
 pub use addresses::block_steps;
 pub use op::Op;

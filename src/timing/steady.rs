@@ -11,8 +11,8 @@ use crate::model::{Model, Uop};
 
 /// A loop that finds no period is simulated for this many instructions, and at least
 /// [`MIN_ITERATIONS`].
-const BUDGET: usize = 2000;
-const MIN_ITERATIONS: usize = 6;
+const BUDGET: usize = 1200;
+const MIN_ITERATIONS: usize = 5;
 /// The state is compared after runs of about this many instructions.
 const STRETCH: usize = 48;
 

@@ -4,8 +4,7 @@ use std::cell::RefCell;
 use std::fmt::Write;
 
 use iced_x86::{
-    Formatter, GasFormatter, Instruction, IntelFormatter, Mnemonic, OpCodeOperandKind, OpKind,
-    Register,
+    Formatter, GasFormatter, Instruction, IntelFormatter, MemorySize, Mnemonic, OpKind, Register,
 };
 
 use crate::isa::Syntax;
@@ -63,14 +62,22 @@ pub fn form(native: &Instruction) -> String {
     form
 }
 
+// None of this asks for `op_code()`, whose table takes longer to build than a short run does.
 fn operand_class(native: &Instruction, operand: u32) -> &'static str {
-    match (native.op_kind(operand), native.op_code().op_kind(operand)) {
-        (_, OpCodeOperandKind::cl) => "cl",
-        (_, OpCodeOperandKind::imm8_const_1) => "1",
-        (OpKind::Register, _) => register_class(native.op_register(operand)),
-        (OpKind::NearBranch64, _) => "rel",
-        (OpKind::Memory, _) if native.mnemonic() == Mnemonic::Lea => address_class(native),
-        (OpKind::Memory, _) => memory_class(native),
+    use Mnemonic::{Lea, Rcl, Rcr, Rol, Ror, Sal, Sar, Shl, Shld, Shr, Shrd};
+    let mnemonic = native.mnemonic();
+    let is_count = operand + 1 == native.op_count()
+        && matches!(
+            mnemonic,
+            Shl | Sal | Shr | Sar | Rol | Ror | Rcl | Rcr | Shld | Shrd
+        );
+    match native.op_kind(operand) {
+        OpKind::Register if is_count => "cl",
+        OpKind::Register => register_class(native.op_register(operand)),
+        OpKind::NearBranch64 => "rel",
+        OpKind::Memory if mnemonic == Lea => address_class(native),
+        OpKind::Memory => memory_class(native),
+        _ if is_count && format!("{:?}", native.code()).ends_with("_1") => "1",
         _ if native.try_immediate(operand).is_ok() => "imm",
         _ => "m",
     }
@@ -107,9 +114,22 @@ fn address_class(native: &Instruction) -> &'static str {
     }
 }
 
-/// A broadcast counts as the whole vector that it stands for; a gather goes by its indices.
+/// A broadcast counts as the whole vector that it stands for.
+fn whole_bytes(size: MemorySize) -> usize {
+    let firsts = [
+        (MemorySize::Broadcast512_Int16, 64),
+        (MemorySize::Broadcast256_Int16, 32),
+        (MemorySize::Broadcast128_Int16, 16),
+        (MemorySize::Broadcast64_UInt32, 8),
+        (MemorySize::Broadcast32_Float16, 4),
+    ];
+    let broadcast = firsts.into_iter().find(|(first, _)| size >= *first);
+    broadcast.map_or(size.size(), |(_, bytes)| bytes)
+}
+
+/// A gather goes by its indices.
 fn memory_class(native: &Instruction) -> &'static str {
-    match (native.memory_index(), native.op_code().memory_size().size()) {
+    match (native.memory_index(), whole_bytes(native.memory_size())) {
         (index, _) if index.is_xmm() => "vmx",
         (index, _) if index.is_ymm() => "vmy",
         (index, _) if index.is_zmm() => "vmz",
@@ -122,5 +142,45 @@ fn memory_class(native: &Instruction) -> &'static str {
         (_, 32) => "m256",
         (_, 64) => "m512",
         _ => "m",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use iced_x86::Code;
+
+    use super::*;
+
+    #[test]
+    fn a_broadcast_has_the_size_of_its_vector() {
+        for info in Code::values()
+            .map(Code::op_code)
+            .filter(|info| info.can_broadcast())
+        {
+            let whole = info.memory_size().size();
+            assert_eq!(
+                whole_bytes(info.broadcast_memory_size()),
+                whole,
+                "{:?}",
+                info.code()
+            );
+        }
+    }
+
+    #[test]
+    fn forms_tell_apart_what_cores_do() {
+        for (code, expected) in [
+            ("d2e1", "shl r8, cl"),
+            ("d1e0", "shl r32, 1"),
+            ("c1e001", "shl r32, imm"),
+            ("488d449808", "lea r64, b+is+d"),
+            ("f00103", "lock add m32, r32"),
+            ("f3a4", "rep movsb"),
+            ("62f174585800", "vaddps zmm, zmm, m512"),
+            ("c4e275901486", "vpgatherdd ymm, vmy, ymm"),
+        ] {
+            let instruction = super::super::decode(&hex::decode(code).unwrap(), 0).unwrap();
+            assert_eq!(instruction.form(), expected);
+        }
     }
 }

@@ -1,0 +1,115 @@
+//! The reader of models, on a small model and on damaged copies of it.
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::timing::time_block;
+
+const SMALL: &str = r#"format = 1
+name = "small"
+arch = "x86-64"
+pipes = ["A", "B", "M"]
+groups = { AB = "A|B" }
+table = '''
+add ; 1 ; 1 ; AB ; r64, r64 / m64, r64
+dec ; 1 ; 1 ; AB ; r64
+div ; 20-1 ; 3 ; 2*A B:10 ; r64
+jne ; 1 ; 1 ; B ; rel
+'''
+schedulers = [{ pipes = "AB", size = 8 }]
+core = { dispatch_width = 2, reorder_buffer = 16, store_queue = 4, mispredict_penalty = 5 }
+rename = { fusion = "all", fused_pipes = "B" }
+
+[front_end]
+fetch_slots = 4
+window = 32
+decoders = { predecode_width = 5, length_changing_prefix = 3, width = 4, jump_erratum = true }
+
+[memory]
+store_block = 32
+narrow = { load_latency = 3, load = "M", store = "M" }
+integer = { load_latency = 3, load = "M", store = "M" }
+vector = { load_latency = 4, load = "M", store = "M" }
+
+[[corrections]]
+source = "A test."
+forms = ["{add,sub} m*"]
+latency = 2
+
+[[corrections]]
+source = "A test."
+forms = ["imul r64, r64"]
+latency = 3
+uops = 1
+pipes = "A"
+"#;
+
+#[test]
+fn corrections_change_and_add_forms() {
+    let model = Model::from_text("small", SMALL).unwrap();
+    let latency = |form| model.timing(form).map(|timing| timing.latency);
+    let forms = [
+        "add r64, r64",
+        "add m64, r64",
+        "imul r64, r64",
+        "sub m64, r64",
+    ];
+    assert_eq!(forms.map(latency), [Some(1), Some(2), Some(3), None]);
+    assert_eq!(
+        model.spell(&model.timing("div r64").unwrap().pipes),
+        "2*A B:10"
+    );
+}
+
+#[test]
+fn a_bad_row_is_quoted() {
+    for (right, wrong, cause) in [
+        ("dec ;", "zzz ;", "must come before"),
+        ("2*A", "2*C", "`div ; 20-1"),
+    ] {
+        let message = Model::from_text("small", &SMALL.replace(right, wrong)).unwrap_err();
+        assert!(message.to_string().contains(cause), "{message}");
+    }
+}
+
+/// Replaces some of the model's numbers, names and signs.
+fn damaged() -> impl Strategy<Value = String> {
+    let places: Vec<_> = regex::Regex::new(r"\d+|\b[ABM]+\b|[*:;|{/]")
+        .unwrap()
+        .find_iter(SMALL)
+        .map(|it| it.range())
+        .collect();
+    let words = [
+        "0", "1", "2", "64", "2048", "4000", "65535", "-1", "", "A", "M", "|", "*", "{", "é",
+    ];
+    let edit = (
+        prop::sample::select(places),
+        prop::sample::select(words.to_vec()),
+    );
+    prop::collection::vec(edit, 1..3).prop_map(|mut edits| {
+        edits.sort_by_key(|(place, _)| std::cmp::Reverse(place.start));
+        edits.dedup_by_key(|(place, _)| place.start);
+        let mut text = SMALL.to_string();
+        edits
+            .into_iter()
+            .for_each(|(place, word)| text.replace_range(place, word));
+        text
+    })
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(300))]
+
+    #[test]
+    fn a_damaged_model_is_refused_or_usable(text in damaged()) {
+        match Model::from_text("damaged", &text) {
+            Err(error) => prop_assert!(error.to_string().contains("damaged")),
+            Ok(model) => {
+                // add to memory, div, imul, dec and jne
+                let bytes = hex::decode("48011e48f7f3480fafc349ffcf75f1").unwrap();
+                let timing = time_block(&model, &Arch::X86_64.decode_all(&bytes, 0).unwrap());
+                prop_assert!(timing.cycles_per_iteration.is_finite() && timing.cycles_per_iteration > 0.0);
+            }
+        }
+    }
+}

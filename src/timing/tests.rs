@@ -1,0 +1,274 @@
+//! Each mechanism on a loop that shows it alone, and what must hold for any code.
+
+use proptest::prelude::*;
+
+use super::*;
+
+/// `dec %r15`, then a `jne` to the start, after the code.
+fn looped(model: &Model, hex: &str, address: u64) -> Vec<Instruction> {
+    let mut bytes = hex::decode(hex.replace(' ', "")).unwrap();
+    bytes.extend([0x49, 0xff, 0xcf, 0x75, (-5 - bytes.len() as i8) as u8]);
+    model.arch.decode_all(&bytes, address).unwrap()
+}
+
+fn timed(cpu: &str, hex: &str) -> LoopTiming {
+    let model = Model::named(cpu).unwrap();
+    time_block(&model, &looped(&model, hex, 0))
+}
+
+fn riscv(cpu: &str, hex: &str) -> (Model, Vec<Instruction>) {
+    let model = Model::named(cpu).unwrap();
+    let code = model
+        .arch
+        .decode_all(&hex::decode(hex.replace(' ', "")).unwrap(), 0)
+        .unwrap();
+    (model, code)
+}
+
+/// The cycles are those of hardware: corpora/measurements/znver4-micro.txt, or a Skylake-SP.
+#[test]
+fn mechanisms_give_the_timed_cycles() {
+    for (what, cpu, hex, cycles, kind) in [
+        (
+            "a fused pair takes one slot",
+            "znver4",
+            "31c0".repeat(7),
+            8.0 / 6.0,
+            "dispatch",
+        ),
+        (
+            "a taken branch ends the fetch",
+            "znver4",
+            "31c0".repeat(9),
+            2.0,
+            "front-end",
+        ),
+        (
+            "moves are free",
+            "znver4",
+            "4889c1 4889c8 480fafc3".into(),
+            3.0,
+            "latency",
+        ),
+        (
+            "a folded load is off the chain",
+            "znver4",
+            "f20f59d1 f20f5816".into(),
+            6.0,
+            "latency",
+        ),
+        ("a pointer chase", "znver4", "488b00".into(), 4.0, "latency"),
+        (
+            "an indexed chase",
+            "znver4",
+            "8b0486".into(),
+            5.0,
+            "latency",
+        ),
+        (
+            "the high half is late",
+            "znver4",
+            "c4e2f3f6d3".into(),
+            4.0,
+            "latency",
+        ),
+        (
+            "the low half is not",
+            "znver4",
+            "c4e2ebf6cb".into(),
+            3.0,
+            "latency",
+        ),
+        (
+            "a byte through memory",
+            "znver4",
+            "001e".into(),
+            6.0,
+            "latency",
+        ),
+        (
+            "a load wider than its store",
+            "znver4",
+            "488b06 4801c0 8906".into(),
+            20.0,
+            "latency",
+        ),
+        (
+            "512 bits take two cycles",
+            "znver4",
+            "62f1744858d1 62f1744858d9".into(),
+            2.0,
+            "pipes",
+        ),
+        (
+            "a false dependence",
+            "skylake",
+            "f3480fb8d8".into(),
+            3.0,
+            "latency",
+        ),
+        (
+            "failures queue",
+            "skylake",
+            "8906 488b1e 894640 488b4e40".into(),
+            26.0,
+            "memory",
+        ),
+        (
+            "an index splits a load",
+            "skylake",
+            "381406".repeat(2) + &"90".repeat(5),
+            2.5,
+            "dispatch",
+        ),
+    ] {
+        let timing = timed(cpu, &hex);
+        assert!(
+            (timing.cycles_per_iteration / cycles - 1.0).abs() < 0.03,
+            "{what}: {timing:?}"
+        );
+        assert_eq!(timing.bounds[0].kind, kind, "{what}");
+    }
+}
+
+#[test]
+fn a_chain_through_memory_may_span_iterations() {
+    // a[i + 2] = a[i] + x, in doubles
+    let timing = timed("znver4", "f20f1006 f20f58c1 f20f114610 4883c608");
+    assert_eq!(timing.latency, 6.0);
+    assert!(
+        timing.bounds[0]
+            .description
+            .contains("through memory over 2 iterations")
+    );
+    let critical: Vec<bool> = timing.instructions.iter().map(|it| it.critical).collect();
+    assert_eq!(critical, [true, true, true, false, false, false]);
+}
+
+#[test]
+fn the_place_of_a_loop_is_reported_apart() {
+    for (cpu, address, cause) in [("znver4", 56, "64-byte"), ("skylake", 22, "32-byte")] {
+        let model = Model::named(cpu).unwrap();
+        let [aligned, shifted] =
+            [0, address].map(|at| time_block(&model, &looped(&model, "31c0 31db 31c9", at)));
+        assert_eq!(aligned.alignment, None);
+        assert_eq!(aligned.cycles_per_iteration, shifted.cycles_per_iteration);
+        assert!(
+            shifted.alignment.unwrap().description.contains(cause),
+            "{cpu}"
+        );
+    }
+}
+
+#[test]
+fn repeated_code_is_limited_by_the_predecoder() {
+    let model = Model::named("skylake").unwrap();
+    let cycles = |hex| {
+        predict_block(
+            &model,
+            &model
+                .arch
+                .decode_all(&hex::decode(hex).unwrap(), 0)
+                .unwrap(),
+        )
+    };
+    // movabs takes 10 of a cycle's 16 bytes; the prefix of cmp $imm16 changes its length.
+    assert_eq!(cycles("48b80102030405060708").cycles, 0.625);
+    assert!(cycles("6681f99e00").cycles > 3.0);
+}
+
+#[test]
+fn an_unpipelined_unit_is_named() {
+    // fdiv.d fa0, fa1, fa2
+    let (model, code) = riscv("sifive-p550", "53f5c51a");
+    let timing = time_block(&model, &code);
+    assert_eq!((timing.cycles_per_iteration, timing.latency), (32.0, 0.0));
+    assert_eq!(
+        timing.bounds[0].description,
+        "fdiv.d (latency 33) keeps the divider busy for 32 cycles"
+    );
+}
+
+#[test]
+fn only_an_in_order_core_waits_for_a_load() {
+    // ld a0, 0(a1); add a2, a0, a0
+    let cycles = |cpu| {
+        let (model, code) = riscv(cpu, "03b50500 3306a500");
+        time_block(&model, &code).cycles_per_iteration
+    };
+    assert_eq!([cycles("sifive-p550"), cycles("spacemit-x60")], [1.0, 4.0]);
+}
+
+#[test]
+fn mispredictions_and_stalls_cost_their_cycles() {
+    // bne a0, a1, .
+    let (model, code) = riscv("sifive-p550", "6310b500");
+    let op = Op::new(&model, &code[0]);
+    let mut pipeline = Pipeline::new(&model, Alignment::Ignored);
+    let wrong = pipeline.run(
+        &op,
+        Execution {
+            mispredicted: true,
+            ..Execution::default()
+        },
+    );
+    let next = pipeline.run(&op, Execution::default());
+    assert_eq!(
+        next.dispatched,
+        wrong.issued + u64::from(model.mispredict_penalty)
+    );
+    let before = pipeline.cycles();
+    pipeline.stall(1_000_000_000);
+    assert_eq!(pipeline.cycles(), before + 1_000_000_000);
+    assert!(pipeline.run(&op, Execution::default()).issued > 1_000_000_000);
+}
+
+/// Whatever decodes in `bytes`.
+fn decodable(model: &Model, bytes: &[u8], address: u64) -> Vec<Instruction> {
+    let at = |offset: usize| {
+        model
+            .arch
+            .decode(&bytes[offset..], address + offset as u64)
+            .ok()
+    };
+    (0..bytes.len()).step_by(4).filter_map(at).collect()
+}
+
+fn run(model: &Model, steps: &[LoopStep], iterations: usize) -> Vec<Stamps> {
+    let ops: Vec<Op> = steps
+        .iter()
+        .map(|step| Op::new(model, step.instruction))
+        .collect();
+    let mut pipeline = Pipeline::new(model, Alignment::Ignored);
+    let executions =
+        (0..iterations).flat_map(|turn| steps.iter().map(move |step| step.execution(turn)));
+    executions
+        .zip(ops.iter().cycle())
+        .map(|(execution, op)| pipeline.run(op, execution))
+        .collect()
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(60))]
+
+    #[test]
+    fn the_simulation_never_beats_the_bounds_or_depends_on_the_place(
+        cpu in prop::sample::select(&["znver4", "skylake", "haswell", "sifive-p550", "sifive-u74"][..]),
+        bytes in prop::collection::vec(any::<u8>(), 8..80),
+        address in (1..1000_u64).prop_map(|it| it * 2),
+    ) {
+        const ITERATIONS: usize = 100;
+        let model = Model::named(cpu).unwrap();
+        let (code, moved) = (decodable(&model, &bytes, 0), decodable(&model, &bytes, address));
+        let steps = block_steps(&code);
+        let stamps = run(&model, &steps, ITERATIONS);
+        let timing = time_loop(&model, &steps);
+        let bounds = timing.bounds.iter().filter(|it| matches!(it.kind, "pipes" | "dispatch" | "latency"));
+        let bound = bounds.map(|it| it.cycles).fold(0.0, f64::max);
+        let cycles = stamps.last().map_or(0, |last| last.retired) as f64;
+        prop_assert!(cycles >= bound * 0.9 * ITERATIONS as f64, "{cycles} against {timing:?}");
+        prop_assert!(stamps.is_sorted_by_key(|it| it.dispatched) && stamps.is_sorted_by_key(|it| it.retired));
+        let elsewhere = steps.iter().zip(&moved).map(|(step, instruction)| LoopStep { instruction, ..*step });
+        prop_assert_eq!(run(&model, &elsewhere.collect::<Vec<_>>(), ITERATIONS), stamps);
+    }
+}

@@ -1,0 +1,126 @@
+//! `model list`, `show`, `check` and `import`, and models of one's own.
+
+use crate::{Files, MULTIPLY_LOOP, figure, support};
+
+const SLOW_MULTIPLY: &str = r#"format = 1
+inherits = ["skylake"]
+name = "slow"
+
+[[corrections]]
+source = "A test."
+forms = ["imul r{32,64}, *"]
+latency = 7
+"#;
+
+#[test]
+fn every_shipped_model_is_valid_and_every_correction_applies() {
+    let listed = support::json(["model", "list"]);
+    let report = support::text(["model", "check"]);
+    for model in listed["models"].as_array().unwrap() {
+        assert!(report.contains(&format!("{}: valid", model["name"].as_str().unwrap())));
+        assert_ne!(model["validation"], "");
+    }
+    assert!(
+        !report.contains("no form matches") && !report.contains("no instruction has"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_layer_changes_the_prediction_and_shows_its_source() {
+    let files = Files::new();
+    let saved_on_windows = format!("\u{feff}{}", SLOW_MULTIPLY.replace('\n', "\r\n"));
+    let model = files.write("slow.toml", saved_on_windows);
+    assert_eq!(
+        figure(
+            &files.predict(MULTIPLY_LOOP, &["--model", &model]),
+            "predicted"
+        ),
+        7.0
+    );
+    let shown = support::json(["model", "show", "--model", &model, "imul r64, r64"]);
+    assert_eq!(shown["forms"][0]["sources"][0], "A test.");
+    let above = files.write("above.toml", "format = 1\ninherits = [\"slow.toml\"]\n");
+    assert_eq!(
+        figure(
+            &files.predict(MULTIPLY_LOOP, &["--model", &above]),
+            "predicted"
+        ),
+        7.0
+    );
+}
+
+#[test]
+fn the_corrections_can_be_left_out() {
+    let files = Files::new();
+    let three_part_lea = "488d441808";
+    let cycles = |cpu| figure(&files.predict(three_part_lea, &["--cpu", cpu]), "predicted");
+    assert_eq!([cycles("skylake"), cycles("llvm/skylake")], [3.0, 1.0]);
+}
+
+#[test]
+fn mistakes_in_a_model_are_named() {
+    let files = Files::new();
+    for (right, wrong, cause) in [
+        ("format = 1", "format = 2", "reads format 1"),
+        ("\"skylake\"", "\"skylak\"", "did you mean skylake"),
+        ("\"skylake\"", "\"bad.toml\"", "inherit from itself"),
+        ("latency = 7", "latncy = 7", "unknown field `latncy`"),
+        ("latency = 7", "pipes = \"Prot1\"", "did you mean Port1"),
+        (
+            "latency = 7",
+            "[core]\ndispatch_width = 0",
+            "core.dispatch_width is 0",
+        ),
+        ("latency = 7", "latency = ", "line 8"),
+    ] {
+        let model = files.write("bad.toml", SLOW_MULTIPLY.replace(right, wrong));
+        let message = support::failure(["model", "check", &model], 2);
+        assert!(
+            message.contains(cause) && message.contains("bad.toml"),
+            "{message}"
+        );
+    }
+    let idle = files.write("idle.toml", SLOW_MULTIPLY.replace("imul", "imull"));
+    assert!(support::text(["model", "check", &idle]).contains("no form matches"));
+}
+
+#[test]
+fn unknown_names_get_a_suggestion() {
+    assert!(support::failure(["model", "show", "--cpu=znevr4"], 2).contains("znver4"));
+    assert!(support::failure(["model", "show", "--cpu=znver4", "imull"], 2).contains("mean imul"));
+}
+
+#[test]
+fn cpus_that_are_not_shipped_can_be_imported() {
+    if support::lacks(&["llvm-mca-22"]) {
+        return;
+    }
+    let files = Files::new();
+    let model = files.path("imported.toml");
+    // mul a0, a0, a1
+    for (cpu, code, cycles) in [
+        ("znver2", MULTIPLY_LOOP, 4.0),
+        ("sifive-p670", "3305b502", 2.0),
+    ] {
+        support::text([
+            "model",
+            "import",
+            "--cpu",
+            cpu,
+            "--llvm-mca=llvm-mca-22",
+            "-o",
+            &model,
+        ]);
+        assert_eq!(
+            figure(&files.predict(code, &["--model", &model]), "predicted"),
+            cycles,
+            "{cpu}"
+        );
+    }
+    let message = support::failure(
+        ["model", "import", "--cpu=none", "--llvm-mca=llvm-mca-22"],
+        2,
+    );
+    assert!(message.contains("no scheduling model"), "{message}");
+}
