@@ -52,6 +52,7 @@ pub(super) struct FrontEnd<'m> {
     loop_branches: u32,
     /// The taken branches in a turn of the last loop.
     live_branches: u32,
+    last_taken: u64,
     after_taken: bool,
 }
 
@@ -86,6 +87,7 @@ impl<'m> FrontEnd<'m> {
             loop_slots: 0,
             loop_branches: 0,
             live_branches: 0,
+            last_taken: u64::MAX,
             after_taken: true,
         }
     }
@@ -176,7 +178,12 @@ impl<'m> FrontEnd<'m> {
             self.path = Path::Fetch;
         }
         // Watching a branch for twice as long each time finds a turn of any length.
-        let patience = (2 * self.live_branches).clamp(2, LONGEST_TURN);
+        let repeats = std::mem::replace(&mut self.last_taken, address) == address;
+        let patience = if repeats {
+            1
+        } else {
+            (2 * self.live_branches).clamp(2, LONGEST_TURN)
+        };
         if address == self.loop_end || self.loop_branches >= patience {
             self.live_branches = self.live_branches.max(self.loop_branches.min(patience));
             (self.loop_end, self.loop_slots, self.loop_branches) = (address, 0, 0);
