@@ -55,6 +55,7 @@ fn check(program: &Program, name: &str, size: u64, tolerances: [f64; 2]) {
         let (mut code, mut plan) = (subject.decode().unwrap().code, workload.plan());
         if exhaustive {
             plan.effort.window_steps = [usize::MAX; 3];
+            plan.effort.steps = usize::MAX;
         }
         let walk = flow::walk(&mut code, &mut plan);
         assert!(walk.is_finished(), "{name} with n = {size}");
@@ -130,7 +131,7 @@ fn nests_and_changing_loops_stay_close() {
             rng.u64(30_000..50_000),
             [0.0, 0.03],
         );
-        check(&program, "triangle", rng.u64(300..400), [0.03, 0.05]);
-        check(&program, "eliminate", rng.u64(40..55), [0.03, 0.05]);
+        check(&program, "triangle", rng.u64(700..800), [0.03, 0.05]);
+        check(&program, "eliminate", rng.u64(70..80), [0.03, 0.05]);
     }
 }

@@ -21,7 +21,7 @@ impl Comparison {
         }
     }
 
-    fn holds(&self) -> bool {
+    pub fn holds(&self) -> bool {
         match self.relation {
             Relation::Equal => self.a == self.b,
             _ => self.widen(self.a) < self.widen(self.b),

@@ -174,10 +174,19 @@ impl Walker<'_, '_> {
             .last_skip
             .take()
             .map_or(0.0, |skip| self.share(skip, later));
+        let interruptions = running.sample.interruptions;
         let mut ahead = self.iterations_ahead(running, marks)?;
-        if running.holds_loops
-            && (earlier != later || inherited > 0.0 || running.sample.stride.is_some())
-        {
+        // Inner loops may lengthen bit by bit; a branch that flips is a step.
+        let gradual = running.holds_loops && running.sample.interruptions == interruptions;
+        let uneven = running.holds_loops
+            && (earlier != later || inherited > 0.0 || running.sample.stride.is_some());
+        let steps_left = (ahead / window).saturating_mul(steps.len() as u64);
+        // Sampling is less exact than repeating, so it has to save more.
+        let worth =
+            self.machine.inputs.plan.effort.worth_skipping * if uneven { SAMPLES } else { 1 };
+        if self.running.is_empty() && steps_left < worth {
+            ahead = 0;
+        } else if uneven {
             // Leave room for a last sample.
             ahead = ahead.saturating_sub(4 * window);
             ahead = ahead.min(
@@ -188,16 +197,13 @@ impl Walker<'_, '_> {
             );
             self.guesses.sampled |= ahead >= window;
         }
-        let short = self.running.is_empty()
-            && (ahead / window).saturating_mul(steps.len() as u64)
-                < self.machine.inputs.plan.effort.worth_skipping;
-        let windows = if short { 0 } else { ahead / window };
+        let windows = ahead / window;
         let iterations = windows * window;
         if windows > 0 {
             self.advance_slots(marks, windows);
             self.advance_memory(marks, windows);
             running.iterations += iterations;
-            running.sample.last_skip = Some(Skip {
+            running.sample.last_skip = gradual.then_some(Skip {
                 repeat: self.repeats.len(),
                 window,
                 iterations,
@@ -406,10 +412,17 @@ fn horizon(marks: &[Mark; 3], window: u64) -> Horizon {
                 (first == second && second % window.cast_signed() == 0)
                     .then(|| second / window.cast_signed())
             };
-            Some(seen[2].steps_until_change(
+            let (step_a, step_b) = (
                 step(seen.map(|seen| seen.a))?,
                 step(seen.map(|seen| seen.b))?,
-            ))
+            );
+            // A window in which it changed is like neither those before nor those after.
+            let changed = seen[0].holds() != seen[2].holds();
+            Some(if changed {
+                Some(0)
+            } else {
+                seen[2].steps_until_change(step_a, step_b)
+            })
         })();
         let (nearest, unsteady) = if test.exits {
             (&mut horizon.exit, &mut horizon.unsteady_exit)
