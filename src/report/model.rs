@@ -173,7 +173,8 @@ fn core(model: &Model) -> String {
     ];
     let eliminated = eliminated
         .into_iter()
-        .filter_map(|(is, name)| is.then(|| name.to_string()));
+        .filter(|(is, _)| *is)
+        .map(|(_, name)| name.to_string());
     let joined = |items: Vec<String>| Some(items.join(", ")).filter(|text| !text.is_empty());
     let rows = [
         (

@@ -176,7 +176,7 @@ fn alignment(body: &Loop, cycles: f64) -> Option<Bottleneck> {
             format!("the loop crosses a {window}-byte boundary, where a cycle's fetch ends")
         }
     };
-    (placed.cycles > cycles + NEGLIGIBLE).then(|| Bottleneck {
+    (placed.cycles > cycles + NEGLIGIBLE).then_some(Bottleneck {
         kind: "alignment",
         description: cause,
         cycles: placed.cycles - cycles,
