@@ -125,8 +125,13 @@ fn perfs_annotation_gives_the_figures_of_the_object() {
     let Some(bench) = Bench::with(&[GCC]) else {
         return;
     };
-    assert_eq!(
-        bench.figures("annotated.txt"),
-        bench.plain(GCC, "annotated.s")
-    );
+    let plain = bench.plain(GCC, "annotated.s");
+    assert_eq!(bench.figures("annotated.txt"), plain);
+    let saved = bench.shell("cat annotated.txt");
+    for variant in [
+        saved.replace('\n', "\r"),
+        saved.replace("25.63", "\x1b[31m25.63\x1b[m"),
+    ] {
+        assert_eq!(bench.figures_of_text(variant), plain);
+    }
 }

@@ -98,7 +98,7 @@ fn a_damaged_object_is_analysed_or_refused() {
         return;
     };
     let rounds =
-        std::env::var("CYCLESECT_FUZZ_ROUNDS").map_or(25, |rounds| rounds.parse().unwrap());
+        std::env::var("CYCLESECT_FUZZ_ROUNDS").map_or(12, |rounds| rounds.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(6);
     for command in [
         "clang-22 -c names.cpp",

@@ -68,7 +68,10 @@ pub(super) fn needs_preprocessor(path: &Path, text: &str) -> bool {
 impl Assembly {
     /// `hint` is the architecture to assume where the text shows none.
     pub fn read(name: &str, text: &str, hint: Option<Arch>, purpose: Purpose) -> Result<Self> {
-        let lines: Vec<&str> = pattern!(r"\r\n?|\n").split(text).collect();
+        // Disassemblers colour their output.
+        let plain = anstream::adapter::strip_str(text).to_string();
+        let text = &*pattern!(r"\r\n?").replace_all(&plain, "\n");
+        let lines: Vec<&str> = text.lines().collect();
         if listing::is_listing(text) {
             let listing = listing::read(name, &lines, hint)?;
             let assembly =
