@@ -143,7 +143,9 @@ def riscv_agreement(setup: Setup, cpu: str) -> float:
         report = json.loads(run([setup.binary, "analyze", kernel, *options]))
         for loop in (loop for function in report["functions"] for loop in function["loops"]):
             body = "\n".join(instruction["text"] for instruction in loop["instructions"])
-            body = re.sub(r"(?m)^((?:b(?:eq|ne|lt|ge|gt|le)\w*|j) (?:\w+, )*)[^,\n]+$", r"\1.", body)
+            body = re.sub(
+                r"(?m)^((?:b(?:eq|ne|lt|ge|gt|le)\w*|j) (?:\w+, )*)[^,\n]+$", r"\1.", body
+            )
             loops.append((kernel.stem, loop["cycles_per_iteration"], loop["bottleneck"], body))
     flags = ["-mattr=+zba,+zbb", f"-iterations={iterations}"]
     summaries = run([*llvm_mca("riscv64", cpu), *flags], regions([loop[3] for loop in loops]))
@@ -188,7 +190,9 @@ def speed(setup: Setup) -> bool:
         theirs: Words = [*llvm_mca("x86_64", "znver4"), assembly]
         turns = [(cost(ours)[0], cost(theirs)[0]) for _ in range(runs)]
         own, peer = (statistics.median(side) * 1000 for side in zip(*turns, strict=True))
-        print(f"{name}: {own:.1f} ms against llvm-mca's {peer:.1f} ms, {peer / own:.1f} times as fast")
+        print(
+            f"{name}: {own:.1f} ms against llvm-mca's {peer:.1f} ms, {peer / own:.1f} times as fast"
+        )
         met &= peer / own >= target
     return met
 

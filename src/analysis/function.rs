@@ -20,6 +20,8 @@ const BRIEF_PATH_STEPS: usize = 100;
 pub struct FunctionAnalysis {
     pub name: String,
     pub symbol: String,
+    /// The [`Program::origin`] of its addresses.
+    pub origin: u64,
     pub workload: Workload,
     pub cost: Cost,
     /// The cycles with the other kind of `Branches`, where a branch depends on unknown data.
@@ -130,6 +132,7 @@ fn of_walk(
     FunctionAnalysis {
         name: function.name.clone(),
         symbol: function.symbol.clone(),
+        origin: code.program.origin,
         workload: workload.clone(),
         cost,
         cycles_with_other_branches,
@@ -209,6 +212,7 @@ pub fn analyze_region(
     Ok(FunctionAnalysis {
         name: region.name.clone(),
         symbol: region.name.clone(),
+        origin: program.origin,
         workload: Workload::default(),
         cost: Cost::of_block(cycles, body.len()),
         cycles_with_other_branches: None,

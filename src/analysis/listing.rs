@@ -62,7 +62,7 @@ impl Counts {
             for step in &walk.steps[stretch] {
                 let site = step.site();
                 counts.executions[site] += times;
-                if let Some(scope) = step.scope().filter(|_| step.begins_iteration()) {
+                if let Some(scope) = step.scope().filter(|_| step.begins_work()) {
                     counts.iterations[scope] += times;
                 }
                 if site >= root.instructions.len() {

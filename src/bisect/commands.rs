@@ -225,7 +225,7 @@ fn options(tool: &Tool, driver: Driver) -> Vec<&[String]> {
 /// What an option sets: the same for `-O2` and `-O3`, or for two values of `-march`.
 fn setting(option: &[String]) -> String {
     let text = option.join(" ");
-    if text.starts_with("-O") {
+    if text.starts_with("-O") || text.replace(' ', "").starts_with("-Copt-level=") {
         "-O".to_owned()
     } else {
         text.split('=').next().unwrap_or_default().to_owned()
@@ -268,6 +268,20 @@ mod tests {
             "{}",
             nearer.command
         );
+    }
+
+    #[test]
+    fn rustc_has_two_spellings_of_its_level() {
+        let price = |command: &CompileCommand| {
+            Some(if command.to_string().contains("level") {
+                20.0
+            } else {
+                10.0
+            })
+        };
+        let (good, bad) = (end("rustc -O", 10.0), end("rustc -C opt-level=s", 20.0));
+        let (flags, _) = flags_that_matter(good, &bad, &price);
+        assert!(flags[0].ends_with("instead of -O"), "{flags:?}");
     }
 
     #[test]

@@ -8,6 +8,8 @@ pub enum Known {
     Copy,
     /// `(to, byte, bytes)`.
     Fill,
+    /// `(to, bytes)`.
+    Zero,
     /// `(a, b, bytes)`: reads to the end, and finds no difference or no match.
     Scan,
     /// The length of a string.
@@ -18,7 +20,10 @@ pub enum Known {
 
 impl Known {
     pub fn is_bulk(self) -> bool {
-        matches!(self, Self::Copy | Self::Fill | Self::Scan | Self::Length)
+        matches!(
+            self,
+            Self::Copy | Self::Fill | Self::Zero | Self::Scan | Self::Length
+        )
     }
 }
 
@@ -46,6 +51,7 @@ fn named(name: &str) -> Option<Known> {
     Some(match name {
         "memcpy" | "memmove" | "__memcpy_chk" | "__memmove_chk" => Known::Copy,
         "memset" | "__memset_chk" => Known::Fill,
+        "bzero" | "__bzero" => Known::Zero,
         "memcmp" | "bcmp" | "memchr" => Known::Scan,
         "strlen" | "wcslen" => Known::Length,
         "malloc" | "calloc" | "aligned_alloc" | "operator new" | "operator new[]" => Known::Allocate,

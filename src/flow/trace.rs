@@ -25,6 +25,8 @@ impl Step {
     pub(super) const TAKEN: u8 = 1;
     pub(super) const ON_DATA: u8 = 2;
     pub(super) const BEGINS_ITERATION: u8 = 4;
+    /// With the mark above: that iteration is only the test which ends the loop.
+    pub(super) const ONLY_TESTS: u8 = 8;
 
     pub(super) fn new(site: usize, scope: u16, load: Option<u64>, store: Option<u64>) -> Self {
         let [load, store] = [load, store].map(|address| address.unwrap_or(NO_ADDRESS));
@@ -67,8 +69,13 @@ impl Step {
         self.marks & Self::ON_DATA != 0
     }
 
-    pub fn begins_iteration(&self) -> bool {
+    pub(super) fn begins_iteration(&self) -> bool {
         self.marks & Self::BEGINS_ITERATION != 0
+    }
+
+    /// Whether it begins an iteration as the source would count them.
+    pub fn begins_work(&self) -> bool {
+        self.begins_iteration() && self.marks & Self::ONLY_TESTS == 0
     }
 }
 

@@ -60,9 +60,11 @@ impl Instruction {
     pub fn effects(&self) -> Vec<Effect> {
         match &self.native {
             Native::X86(native) => x86::lift::lift(native),
-            Native::Riscv(native) => {
-                riscv::lift(native, self.address, self.address.wrapping_add(self.length.into()))
-            }
+            Native::Riscv(native) => riscv::lift(
+                native,
+                self.address,
+                self.address.wrapping_add(self.length.into()),
+            ),
         }
     }
 }

@@ -71,25 +71,14 @@ impl<'a> Item<'a> {
     /// Its figures on the default call; with `other_calls`, also the cost of every other call that
     /// builds are compared on.
     pub fn price(&self, model: &Model, other_calls: bool, job: &Job) -> Result<FunctionReport> {
-        let (program, mut report) = match *self {
-            Self::Saved(report) => return Ok(report.clone()),
-            Self::Region(program, region) => {
-                let analysis = analysis::analyze_region(program, region, model)?;
-                (
-                    program,
-                    FunctionReport {
-                        region: true,
-                        ..FunctionReport::new(&analysis, model)
-                    },
-                )
-            }
-            Self::Function(subject) => (
-                subject.program,
-                price_function(subject, model, other_calls, job)?,
-            ),
-        };
-        report.rebase(program.origin);
-        Ok(report)
+        match *self {
+            Self::Saved(report) => Ok(report.clone()),
+            Self::Region(program, region) => Ok(FunctionReport {
+                region: true,
+                ..FunctionReport::new(&analysis::analyze_region(program, region, model)?, model)
+            }),
+            Self::Function(subject) => price_function(subject, model, other_calls, job),
+        }
     }
 }
 

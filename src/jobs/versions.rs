@@ -231,13 +231,7 @@ impl Versions<'_> {
         let comparison = match good.subject().zip(bad.subject()) {
             Some((good, bad)) => {
                 let settings = self.job.settings_for(&[good, bad]);
-                let mut both = FunctionComparison::new(
-                    &analysis::compare(good, bad, model, &settings)?,
-                    model,
-                );
-                both.good.rebase(good.program.origin);
-                both.bad.rebase(bad.program.origin);
-                both
+                FunctionComparison::new(&analysis::compare(good, bad, model, &settings)?, model)
             }
             None => compare_figures(
                 good.price(model, true, self.job)?,

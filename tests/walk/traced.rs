@@ -126,10 +126,11 @@ fn walk_matches_execution(target: &Target, command: &str) {
         "--arg",
         &format!("n={N}"),
     ]);
-    // A section of their own lets qemu log the kernels alone.
+    // A section of their own lets qemu log the kernels alone. Older versions of GNU ld crash on
+    // the RISC-V debug relocations of clang 22.
     stdout_of(
         Command::new("llvm-objcopy-22")
-            .arg("--rename-section=.text=kernels")
+            .args(["--rename-section=.text=kernels", "--strip-debug"])
             .arg(&object),
     );
     let executed = executed(target, folder.path());

@@ -351,8 +351,10 @@ impl<'a> Machine<'a> {
 /// the exception: they only carry the condition on.
 fn select(decision: &Decision, chosen: Value, otherwise: Value) -> Value {
     let mut value = if decision.holds { chosen } else { otherwise };
-    let keeps_known =
-        chosen.is_known() && otherwise.is_known() && chosen.bits | otherwise.bits != 1;
+    // The bounds of a search may come down to 0 and 1 too, but data has chosen those before.
+    let truth_values =
+        chosen.bits | otherwise.bits == 1 && (chosen.origins | otherwise.origins) & DATA == 0;
+    let keeps_known = chosen.is_known() && otherwise.is_known() && !truth_values;
     if !decision.known && !keeps_known {
         value.unknown = chosen.unknown | otherwise.unknown | (chosen.bits ^ otherwise.bits);
     }

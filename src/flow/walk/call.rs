@@ -107,6 +107,10 @@ impl Walker<'_, '_> {
                 Unseen::Bulk(name, machine.bulk(&first, None, &third)),
                 first,
             ),
+            Some(Known::Zero) => (
+                Unseen::Bulk(name, machine.bulk(&first, None, &second)),
+                first,
+            ),
             Some(Known::Scan) => {
                 machine.note_address(&first);
                 self.guesses.stayed = true;

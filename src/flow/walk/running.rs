@@ -6,7 +6,7 @@ use super::Walker;
 use super::extrapolate::{MOST_TESTS, Sample, Test};
 use crate::flow::graph::Routine;
 use crate::flow::machine::Origins;
-use crate::flow::trace::{Ending, NO_SCOPE, Scope};
+use crate::flow::trace::{Ending, NO_SCOPE, Scope, Step};
 
 /// One entry into a loop.
 #[derive(Debug, Default)]
@@ -140,6 +140,11 @@ impl Walker<'_, '_> {
                     }));
             }
             let scope = &mut self.scopes[usize::from(running.scope)];
+            let nest = &scope.routine.loops[running.index];
+            let header = scope.routine.blocks[nest.header].instructions.len();
+            if let [first, rest @ ..] = &mut self.steps[running.started_at..] {
+                first.mark(Step::ONLY_TESTS, nest.tests_first && rest.len() < header);
+            }
             if running.iterations >= scope.most_trips {
                 scope.most_trips = running.iterations + 1;
                 scope.longest_entry = running.entered_at..self.steps.len();

@@ -110,7 +110,7 @@ impl FunctionReport {
         let path = analysis.straight_line.as_ref();
         let straight_line = path
             .map(|(body, timing)| LoopReport::of_path(body, timing, analysis.cost.cycles, model));
-        Self {
+        let mut report = Self {
             name: analysis.name.clone(),
             symbol: analysis.symbol.clone(),
             cpu: model.name.clone(),
@@ -128,7 +128,9 @@ impl FunctionReport {
             straight_line,
             detail: Detail::new(analysis),
             ..Self::default()
-        }
+        };
+        report.rebase(analysis.origin);
+        report
     }
 
     /// The name, after its file where there are several.
@@ -161,7 +163,7 @@ impl FunctionReport {
     }
 
     /// Counts addresses from `origin`, as a disassembler does for an object.
-    pub(crate) fn rebase(&mut self, origin: u64) {
+    fn rebase(&mut self, origin: u64) {
         let shift = |address: &mut u64, text: &mut String| {
             *address = address.saturating_sub(origin);
             // Only the target of a jump or a call is a bare hexadecimal number.

@@ -2,7 +2,7 @@
 
 use super::{BisectReport, BisectVerdict, Culprit, FunctionBisection, Stage, Transform};
 use crate::report::analyze::text::labelled;
-use crate::report::common::View;
+use crate::report::common::{View, label};
 use crate::report::compare::text::loops_side_by_side;
 use crate::report::style;
 use crate::report::text::{WIDTH, plain, sentence, shorten, wrap};
@@ -32,7 +32,7 @@ impl BisectReport {
             BisectVerdict::NoRegression => style::good,
             BisectVerdict::Inconclusive => style::notice,
         };
-        let name = style::strong(format!("{}:", shorten(&function.name, 200)));
+        let name = style::strong(format!("{}:", shorten(&label(None, &function.name), 200)));
         let mut text = wrap(
             "",
             &format!(
