@@ -8,6 +8,8 @@ use super::trace::{Scope, Step, Walk};
 
 /// Enough iterations to tell the usual path from a rare one.
 const SAMPLED_ITERATIONS: usize = 48;
+/// The stride of an address that follows no rule.
+const JUMPING: i64 = 1 << 32;
 
 /// One iteration of a loop, without the steps of its inner loops.
 #[derive(Debug, Clone, Default)]
@@ -80,14 +82,29 @@ impl LoopPath {
                 ]
             })
         });
-        Self {
-            strides: strides.collect(),
-
-            steps,
+        let mut strides: Vec<[i64; 2]> = strides.collect();
+        let third = iterations
+            .get(usual + 2)
+            .filter(|third| again == Some(usual + 1) && same_path(third, &steps));
+        for ((first, third), strides) in steps
+            .iter()
+            .zip(third.into_iter().flatten())
+            .zip(&mut strides)
+        {
+            let twice = [
+                stride(first.load(), third.load()),
+                stride(first.store(), third.store()),
+            ];
+            for (stride, twice) in strides.iter_mut().zip(twice) {
+                if *stride != 0 && stride.wrapping_mul(2) != twice {
+                    *stride = JUMPING;
+                }
+            }
         }
+        Self { steps, strides }
     }
 
-    /// Unknown addresses, which jump about, make no streams.
+    /// Addresses that jump about make no streams.
     pub fn streams(&self, code: &Code) -> Vec<Stream> {
         let mut streams: FxHashMap<(u64, u64), (u64, Vec<u64>)> = FxHashMap::default();
         for (step, strides) in self.steps.iter().zip(&self.strides) {
@@ -97,7 +114,8 @@ impl LoopPath {
                 step.store().zip(instruction.store),
             ];
             for (access, stride) in accesses.into_iter().zip(strides.map(i64::unsigned_abs)) {
-                let Some((address, access)) = access.filter(|_| (1..1 << 32).contains(&stride))
+                let Some((address, access)) =
+                    access.filter(|_| (1..JUMPING.cast_unsigned()).contains(&stride))
                 else {
                     continue;
                 };

@@ -85,8 +85,8 @@ pub enum PipeChoice {
     /// At issue: whichever is free first.
     #[default]
     FirstFree,
-    /// At dispatch: the one for which the fewest uops wait.
-    LeastLoaded,
+    /// At dispatch: each in turn within a cycle, from the one for which the fewest uops wait.
+    Spreading,
     /// At dispatch: the two least loaded ones take turns, by the counts of the cycle before.
     Alternating,
 }

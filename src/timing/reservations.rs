@@ -109,7 +109,7 @@ impl Reservations {
         let pipe = match self.choice[uop.pipes.0.trailing_zeros() as usize % MAX_PIPES] {
             _ if uop.pipes.0.is_power_of_two() => uop.pipes.0.trailing_zeros() as usize,
             PipeChoice::FirstFree => self.first_free(uop.pipes, ready),
-            PipeChoice::LeastLoaded => self.least_loaded(uop.pipes),
+            PipeChoice::Spreading => self.spreading(uop.pipes),
             PipeChoice::Alternating => self.alternating(uop.pipes, slot),
         } % MAX_PIPES;
         let mut cycle = self.take(pipe, ready);
@@ -190,6 +190,12 @@ impl Reservations {
         let ranks = pipes
             .iter()
             .map(|pipe| Self::rank(self.waiting[pipe], pipe));
+        Self::ranked_pipe(ranks.fold(u32::MAX, u32::min))
+    }
+
+    fn spreading(&self, pipes: PipeSet) -> usize {
+        let load = |pipe: usize| u32::from(self.fresh[pipe]) << 16 | self.waiting[pipe];
+        let ranks = pipes.iter().map(|pipe| Self::rank(load(pipe), pipe));
         Self::ranked_pipe(ranks.fold(u32::MAX, u32::min))
     }
 

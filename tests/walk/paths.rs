@@ -117,7 +117,7 @@ fn trip_counts_from_data_agree_between_builds() {
     if lacks(&["clang-22", "gcc"]) {
         return;
     }
-    for name in ["sparse", "common_divisors"] {
+    for name in ["sparse", "common_divisors", "asks_for_length"] {
         let [first, others @ ..] = [RISCV, SKYLAKE, "gcc -O2"]
             .map(|command| elements(&analyzed("paths.c", name, command, &[])));
         for other in others {

@@ -91,6 +91,7 @@ fn a_select_against_a_branch_depends_on_the_data() {
             .map(|each| number(&each["iterations"]))
             .sum();
         assert_near(steps, 10.0 * 1024.0, 0.01, side);
+        assert!(function[side]["loops"][0]["elements_per_iteration"].is_null() || side == "bad");
     }
     assert!(number(&compare("x86_cmov_to_branch", cure, true)["ratio"]) > 2.0);
 }

@@ -95,7 +95,13 @@ impl Walker<'_, '_> {
         let [fallen, taken] = self.code.sides(routine, index, into_calls);
         self.cover_all_sites();
         if fallen.has_loop != taken.has_loop {
-            taken.has_loop
+            if by_stand_in == taken.has_loop {
+                self.fitting_data.insert(decision.read_at);
+            }
+            // Further guards on a count that fits only choose among the versions of its loop.
+            let fits =
+                decision.origins & DATA != 0 && self.fitting_data.contains(&decision.read_at);
+            if fits { by_stand_in } else { taken.has_loop }
         } else if !taken.has_loop
             && self.running.is_empty()
             && fallen.instructions != taken.instructions

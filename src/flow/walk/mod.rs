@@ -7,7 +7,7 @@ mod running;
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::{Code, Routine, Target, Transfer};
 use super::machine::{Machine, Now, Origins, Outcome, members};
@@ -42,6 +42,8 @@ pub struct Walker<'a, 'p> {
     /// By site: the difference between the two values that it last compared.
     gaps: Vec<u64>,
     deciding: Origins,
+    /// The steps that read data whose stand-ins have let a loop run.
+    fitting_data: FxHashSet<u32>,
     guesses: Guesses,
     /// Why the result covers only a part of the call, though the walk went on.
     shortfall: Option<String>,
@@ -66,6 +68,7 @@ impl<'a, 'p> Walker<'a, 'p> {
             scope_numbers: FxHashMap::default(),
             gaps: Vec::new(),
             deciding: 0,
+            fitting_data: FxHashSet::default(),
             guesses: Guesses::default(),
             shortfall: None,
         };

@@ -86,3 +86,11 @@ void carries(float *to, const float *from, long n) {
 void brightens(unsigned char *restrict out, const unsigned char *restrict in, long n) {
   for (long i = 0; i < n; i++) out[i] = in[i] + 17;
 }
+
+int length(void);
+
+double asks_for_length(const double *values) {
+  double sum = 0;
+  for (int i = 0, n = length(); i < n; i++) sum += values[i];
+  return sum;
+}
