@@ -68,8 +68,10 @@ fn check(program: &Program, name: &str, size: u64, tolerances: [f64; 2]) {
         );
         (walk, [timed.instructions, timed.cycles])
     });
+    // Sampling is less exact than repeating, so it starts later.
+    let worth_skipping = if tolerances[0] > 0.0 { 400_000 } else { 50_000 };
     assert!(
-        short.steps.len() < long.steps.len() || long.steps.len() < 50_000,
+        short.steps.len() < long.steps.len() || long.steps.len() < worth_skipping,
         "{name} was not extrapolated"
     );
     assert_eq!(
@@ -108,7 +110,7 @@ fn steady_loops_keep_their_instructions_and_cycles() {
                 &compile(command, &format!("corpora/kernels/{name}.c")),
                 name,
                 rng.u64(6_000..12_000),
-                [0.0, 0.01],
+                [0.0, 0.02],
             );
         }
     }

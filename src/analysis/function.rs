@@ -104,9 +104,8 @@ fn of_walk(
     let time = |branches| cost::time(code, walk, model, branches, workload.alignment);
     let timed = time(workload.branches);
     let cost = Cost::new(walk, &timed, workload);
-    let cycles_with_other_branches = cost
-        .branches_on_data
-        .then(|| time(workload.branches.other()).cycles);
+    let cycles_with_other_branches =
+        (cost.branches_on_data && cost.complete).then(|| time(workload.branches.other()).cycles);
     let counts = Counts::new(code, walk);
     let loops = loops::analyze(
         code,

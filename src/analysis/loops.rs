@@ -17,6 +17,10 @@ pub const MOST_BODY_STEPS: usize = 20_000;
 const USUAL_SHARE: f64 = 0.9;
 /// With fewer trips, the last iteration alone may be what differs.
 const MANY_TRIPS: u64 = 10;
+/// A loop's steady pace may differ from its average by this share, and by the cycles in which
+/// the pipeline fills.
+const DRIFT: f64 = 0.02;
+const FILLING_CYCLES: f64 = 64.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LoopRole {
@@ -206,11 +210,15 @@ impl Loops<'_> {
             .map(|&inner| timed.loop_cycles[inner])
             .sum::<f64>()
             / iterations.max(1.0);
+        // A long loop can settle at another pace than a short simulation of it finds.
+        let slack = DRIFT * average + FILLING_CYCLES / own.most_trips as f64;
+        let has_drifted =
+            own.most_trips >= MANY_TRIPS && (average - steady.cycles_per_iteration).abs() > slack;
         LoopAnalysis {
             depth: own.depth,
             iterations,
             cycles: timed.loop_cycles[scope],
-            cycles_per_iteration: if irregular {
+            cycles_per_iteration: if irregular || has_drifted {
                 average
             } else {
                 steady.cycles_per_iteration

@@ -145,6 +145,20 @@ fn limit(each: &LoopAnalysis) -> Option<&Bottleneck> {
     each.timing.bounds.first()
 }
 
+/// What the instructions of one mnemonic add to a limit.
+#[derive(Default)]
+struct Share {
+    /// On the good side and on the bad.
+    weights: [f64; 2],
+    latency: f64,
+}
+
+impl Share {
+    fn change(&self) -> f64 {
+        self.weights[1] - self.weights[0]
+    }
+}
+
 /// The instructions that came and went on whatever limits the slower loop.
 fn replacement(
     good: &LoopAnalysis,
@@ -163,33 +177,32 @@ fn replacement(
             .sum::<f64>()
     };
     let pipe = (0..model.pipes.len()).max_by(|&a, &b| load(a).total_cmp(&load(b)))?;
-    // By mnemonic: the weight on the bad side less that on the good, and the latency.
-    let mut changes: BTreeMap<&str, (f64, f64)> = BTreeMap::new();
-    for (each, sign) in [(good, -1.0), (bad, 1.0)] {
+    let mut shares: BTreeMap<&str, Share> = BTreeMap::new();
+    for (side, each) in [good, bad].into_iter().enumerate() {
         for (line, timing) in each.body.iter().zip(&each.timing.instructions) {
             let weight = match kind {
                 "latency" => f64::from(timing.critical) * timing.latency,
                 "pipes" => timing.pressure[pipe],
                 _ => f64::from(timing.uops),
             };
-            let change = changes.entry(mnemonic(&line.text)).or_default();
-            *change = (
-                change.0 + sign * weight / width(each),
-                change.1.max(timing.latency),
-            );
+            if weight > 0.0 {
+                let share = shares.entry(mnemonic(&line.text)).or_default();
+                share.weights[side] += weight / width(each);
+                share.latency = share.latency.max(timing.latency);
+            }
         }
     }
-    let largest = changes
+    let largest = shares
         .values()
-        .map(|(weight, _)| weight.abs())
+        .map(|share| share.change().abs())
         .fold(0.0, f64::max);
     let most = |sign: f64| {
-        let notable = changes
+        let notable = shares
             .iter()
-            .filter(|(_, (weight, _))| weight * sign > (largest * LEAST_SHARE).max(1e-6));
+            .filter(|(_, share)| share.change() * sign > (largest * LEAST_SHARE).max(1e-6));
         notable
-            .max_by(|a, b| (a.1.0 * sign).total_cmp(&(b.1.0 * sign)))
-            .map(|(mnemonic, (_, latency))| (*mnemonic, number(*latency)))
+            .max_by(|a, b| (a.1.change() * sign).total_cmp(&(b.1.change() * sign)))
+            .map(|(mnemonic, share)| (*mnemonic, number(share.latency)))
     };
     let place = match kind {
         "latency" => "the loop-carried chain".to_string(),

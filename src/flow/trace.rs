@@ -25,7 +25,7 @@ impl Step {
     pub(super) const TAKEN: u8 = 1;
     pub(super) const ON_DATA: u8 = 2;
     pub(super) const BEGINS_ITERATION: u8 = 4;
-    /// With the mark above: that iteration is only the test which ends the loop.
+    /// With the mark above: that iteration is only the loop's test, at its entry or at its end.
     pub(super) const ONLY_TESTS: u8 = 8;
 
     pub(super) fn new(site: usize, scope: u16, load: Option<u64>, store: Option<u64>) -> Self {

@@ -4,8 +4,9 @@ use super::{Assembly, Purpose, decode_text, form};
 use crate::error::Context;
 use crate::ir::Module;
 use crate::program::Program;
-use crate::toolchain::assembler::newest;
-use crate::toolchain::{CompileCommand, Driver, Invocation, Language, Runner, Source, scratch};
+use crate::toolchain::{
+    CompileCommand, Driver, Invocation, Language, Runner, Source, newest, scratch,
+};
 use crate::{Error, Result};
 
 /// Machine code, with the file's name in the errors.

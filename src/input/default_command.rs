@@ -2,8 +2,7 @@
 
 use super::{InputOptions, decode_text};
 use crate::isa::Arch;
-use crate::toolchain::assembler::newest;
-use crate::toolchain::{CompileCommand, Language, Runner, Source, locate};
+use crate::toolchain::{CompileCommand, Language, Runner, Source, locate, newest};
 use crate::{Error, Result};
 
 /// An optimising build for the chosen CPU. The user is told which.

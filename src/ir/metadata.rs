@@ -69,9 +69,19 @@ impl Module {
         lines
     }
 
-    /// The line that a `DILocation` names.
+    /// The user's own line behind a `DILocation`.
     pub(super) fn source_line_of(&self, location: u32) -> Option<SourceLine> {
-        let location = self.node(location)?;
+        let calls = std::iter::successors(self.node(location), |node| {
+            self.linked_node(node, "inlinedAt")
+        });
+        let mut lines = calls
+            .take(LONGEST_CHAIN)
+            .map(|location| self.line_in(location));
+        let innermost = lines.next()??;
+        SourceLine::first_own(std::iter::once(innermost).chain(lines.flatten()).collect())
+    }
+
+    fn line_in(&self, location: &str) -> Option<SourceLine> {
         let line = field(location, "line")?
             .text
             .parse()

@@ -20,6 +20,8 @@ pub(super) struct Source {
     pub text: Cow<'static, str>,
     /// Where the files that it inherits from are looked for.
     pub folder: Option<PathBuf>,
+    /// The value of `table`, where it has been taken out of `text`.
+    pub table: Option<&'static str>,
 }
 
 impl Source {
@@ -37,6 +39,7 @@ impl Source {
             name,
             text: encoding_rs::UTF_8.decode(&bytes).0.into_owned().into(),
             folder: path.parent().map(Path::to_path_buf),
+            table: None,
         })
     }
 
@@ -45,6 +48,7 @@ impl Source {
             name: name.to_string(),
             text: text.to_string().into(),
             folder: None,
+            table: None,
         }
     }
 
@@ -85,6 +89,7 @@ fn add_layer(source: &Source, merged: &mut Table, layers: &mut usize) -> Result<
         )));
     }
     let mut layer: Table = source.text.parse().context(&place)?;
+    layer.extend(source.table.map(|table| ("table".to_owned(), table.into())));
     check_format(layer.remove("format")).context(&place)?;
     let parents = layer.remove("inherits").map(Value::try_into::<Vec<String>>);
     let parents = parents

@@ -71,11 +71,23 @@ pub(super) fn layer(name: &str) -> Option<Source> {
     let alias = ALIASES.iter().find(|(alias, _)| *alias == name);
     let wanted = alias.map_or(name, |(_, cpu)| cpu);
     let (name, text) = LAYERS.iter().find(|(name, _)| *name == wanted)?;
+    let (text, table) = match take_table(text) {
+        Some((rest, table)) => (rest.into(), Some(table)),
+        None => ((*text).into(), None),
+    };
     Some(Source {
         name: name.to_string(),
-        text: (*text).into(),
+        text,
         folder: None,
+        table,
     })
+}
+
+/// A layer without its generated table, and that table, which is slow to read as TOML.
+fn take_table(text: &str) -> Option<(String, &str)> {
+    let (before, rest) = text.split_once("\ntable = '''")?;
+    let (table, after) = rest.rsplit_once("'''")?;
+    Some(([before, after].concat(), table))
 }
 
 /// A layer that is a whole model.

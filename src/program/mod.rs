@@ -98,6 +98,15 @@ pub struct SourceLine {
     pub line: u32,
 }
 
+impl SourceLine {
+    /// Of a line and the calls that inlined it, the first that is not in a standard library.
+    pub fn first_own(lines: Vec<Self>) -> Option<Self> {
+        let is_own = |line: &Self| !LIBRARY_PATHS.iter().any(|path| line.file.contains(path));
+        let position = lines.iter().position(is_own).unwrap_or(0);
+        lines.into_iter().nth(position)
+    }
+}
+
 /// A named place in the image. Code or data that the input only refers to has an address too.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Symbol {
@@ -217,10 +226,7 @@ impl Program {
 
     /// The user's own line for `address`: for inlined library code, the line that called it.
     pub fn line_at(&self, address: u64) -> Option<SourceLine> {
-        let lines = self.lines_at(address);
-        let is_own = |line: &SourceLine| !LIBRARY_PATHS.iter().any(|path| line.file.contains(path));
-        let position = lines.iter().position(is_own).unwrap_or(0);
-        lines.into_iter().nth(position)
+        SourceLine::first_own(self.lines_at(address))
     }
 
     /// The function's instructions in address order, up to the first bytes that are none.

@@ -222,9 +222,9 @@ fn describe(body: &Loop, bound: Bound) -> String {
             "the core issues in order, so each instruction that waits holds up those behind it"
                 .into()
         }
-        Limit::Overlap => "no one limit: instructions compete for pipes and buffers while they \
-                           wait for their operands"
-            .into(),
+        Limit::Overlap => {
+            "instructions compete for pipes and buffers while they wait for their operands".into()
+        }
     }
 }
 

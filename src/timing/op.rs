@@ -29,6 +29,8 @@ pub struct Op {
     pub(super) branch_kind: u8,
     pub(super) reads: Regs,
     pub(super) writes: Regs,
+    /// The same, as a bit for each register.
+    pub(super) written: u128,
     pub(super) latency: u16,
     pub(super) late_read: u16,
     /// A source that is not in `reads`, and the shorter latency from it.
@@ -100,6 +102,7 @@ impl Op {
             branch_kind: 0,
             reads: Regs::from_slice(&instruction.reads),
             writes: Regs::from_slice(&instruction.writes),
+            written: 0,
             latency: timing.latency,
             late_read: timing.late_read.min(timing.latency),
             late_source: traits.late_source.zip(timing.late_source_latency),
@@ -129,6 +132,7 @@ impl Op {
             op.reads.retain(|reg| *reg != pointer);
             op.writes.retain(|reg| *reg != pointer);
         }
+        op.written = op.writes.iter().fold(0, |bits, reg| bits | 1 << reg.0);
         op.set_fusion(model.rename.fusion);
         op.set_schedulers(model);
         op

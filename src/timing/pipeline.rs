@@ -3,7 +3,6 @@
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use rustc_hash::FxBuildHasher;
-use smallvec::SmallVec;
 
 use super::front_end::FrontEnd;
 use super::op::{Load, Op, Store, as_run};
@@ -48,7 +47,8 @@ struct Fusible {
     kinds: u8,
     booking: Booking,
     ready: u64,
-    writes: SmallVec<[Reg; 8]>,
+    /// [`Op::written`].
+    writes: u128,
 }
 
 /// A load's dependence on a store.
@@ -345,8 +345,7 @@ impl<'m> Pipeline<'m> {
             if op.fuses_with != 0 {
                 let fusible = &mut self.fusible;
                 (fusible.kinds, fusible.booking, fusible.ready) = (op.fuses_with, booking, ready);
-                fusible.writes.clear();
-                fusible.writes.extend_from_slice(&op.writes);
+                fusible.writes = op.written;
             }
             return booking.cycle;
         }
@@ -379,8 +378,9 @@ impl<'m> Pipeline<'m> {
             .book(as_run(self.model, uop, taken), ready, self.slots - 1)
             .cycle;
         let completed = issued + 1;
-        for &reg in &self.fusible.writes {
-            self.ready[index(reg)] = completed;
+        while self.fusible.writes != 0 {
+            self.ready[self.fusible.writes.trailing_zeros() as usize % Reg::COUNT] = completed;
+            self.fusible.writes &= self.fusible.writes - 1;
         }
         if completed >= self.retired {
             (self.retired, self.retired_slots) = (completed + 1, 1);

@@ -11,10 +11,12 @@ use crate::model::{Model, Uop};
 
 /// A loop that finds no period is simulated for this many instructions, and at least
 /// [`MIN_ITERATIONS`].
-const BUDGET: usize = 1200;
+const BUDGET: usize = 900;
 const MIN_ITERATIONS: usize = 5;
 /// The state is compared after runs of about this many instructions.
-const STRETCH: usize = 48;
+const STRETCH: usize = 16;
+/// A loop is also steady, with its buffers still filling, after this many equally long runs.
+const EQUAL_STRETCHES: usize = 5;
 
 pub(super) struct Loop<'a> {
     pub model: &'a Model,
@@ -216,8 +218,8 @@ fn split_share(access: Strided, bytes: u16) -> f64 {
     splits as f64 / period as f64
 }
 
-/// Runs the loop until the core comes back to an earlier state. Returns its cycles an iteration,
-/// and the store on which each instruction's load depends.
+/// Runs the loop until it is steady. Returns its cycles an iteration, and the store on which each
+/// instruction's load depends.
 fn simulate(model: &Model, steps: &[LoopStep], ops: &[Op]) -> (f64, Vec<Option<Forwarded>>) {
     let mut forwarded = vec![None; ops.len()];
     if ops.is_empty() {
@@ -236,9 +238,14 @@ fn simulate(model: &Model, steps: &[LoopStep], ops: &[Op]) -> (f64, Vec<Option<F
             }
         }
         let state = pipeline.fingerprint();
-
-        steady_from = seen.iter().position(|(earlier, _)| *earlier == state);
+        let repeated = seen.iter().position(|(earlier, _)| *earlier == state);
         seen.push((state, pipeline.finished()));
+        let is_even = |&from: &usize| {
+            seen[from..]
+                .array_windows()
+                .all(|[a, b, c]| b.1 - a.1 == c.1 - b.1)
+        };
+        steady_from = repeated.or(seen.len().checked_sub(EQUAL_STRETCHES + 1).filter(is_even));
     }
     let from = steady_from.unwrap_or(seen.len() / 3);
     let iterations = (seen.len() - 1 - from) * stretch;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Invocation, Runner, locate, scratch};
+use super::{Invocation, Runner, locate, newest, scratch};
 use crate::isa::Arch;
 use crate::{Error, Result};
 
@@ -38,14 +38,6 @@ pub struct Request<'a> {
 pub struct Complaint {
     pub line: Option<usize>,
     pub message: String,
-}
-
-/// The highest version of an LLVM tool on the path, such as `clang-22`, else its plain name.
-pub fn newest(tool: &str) -> Option<String> {
-    let versioned = (14..40).rev().map(|version| format!("{tool}-{version}"));
-    versioned
-        .chain([tool.to_owned()])
-        .find(|name| locate(name).is_ok())
 }
 
 /// The object from the first assembler that accepts the text, or the complaints of the one that

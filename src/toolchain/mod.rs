@@ -18,6 +18,6 @@ mod words;
 pub use cleanup::abandon_all;
 pub use command::{CompileCommand, Driver, Tool};
 pub use invocation::{Invocation, scratch, shell_line};
-pub use process::{Output, Status, locate};
+pub use process::{Output, Status, locate, newest};
 pub use runner::{Event, Observer, Runner, RunnerOptions};
 pub use source::{Language, Source};

@@ -108,6 +108,14 @@ pub fn locate(program: impl AsRef<OsStr>) -> Result<PathBuf> {
     locate_in(program.as_ref(), env::var_os("PATH"), Path::new("."))
 }
 
+/// The highest version of an LLVM tool on the path, such as `clang-22`, else its plain name.
+pub fn newest(tool: &str) -> Option<String> {
+    let versioned = (14..40).rev().map(|version| format!("{tool}-{version}"));
+    versioned
+        .chain([tool.to_owned()])
+        .find(|name| which::which(name).is_ok())
+}
+
 fn locate_in(program: &OsStr, search: Option<OsString>, folder: &Path) -> Result<PathBuf> {
     let folder = std::path::absolute(folder).context("cannot find the current folder")?;
     which::which_in(program, search, folder).map_err(|_| {
@@ -115,7 +123,12 @@ fn locate_in(program: &OsStr, search: Option<OsString>, folder: &Path) -> Result
         Error::input(if program.as_encoded_bytes().contains(&b'/') {
             format!("{name} is not a program that can be run; check the path and its permissions")
         } else {
-            format!("{name} was not found on PATH; install it, or give its full path")
+            let text = name.to_string();
+            let unversioned = text.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-');
+            let other = newest(unversioned)
+                .map(|other| format!(" use {other},"))
+                .unwrap_or_default();
+            format!("{name} was not found on PATH; install it,{other} or give its full path")
         })
     })
 }

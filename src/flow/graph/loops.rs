@@ -23,8 +23,8 @@ pub struct Loop {
     pub has_warm_exit: bool,
     /// Whether one such exit leaves the loop around it too.
     pub exits_parent: bool,
-    /// Whether its header is a test, with most of an iteration's work behind it.
-    pub tests_first: bool,
+    /// The instructions of an iteration that takes the fewest blocks.
+    pub least_instructions: usize,
 }
 
 /// Finds the loops, outer ones first, and tells each block its own.
@@ -84,7 +84,7 @@ pub fn find(blocks: &mut [Block], entry: usize) -> Vec<Loop> {
                 depth,
                 has_warm_exit: !exits.is_empty(),
                 exits_parent,
-                tests_first: false,
+                least_instructions: 0,
             });
             if depth < DEEPEST {
                 pending.push_back((members, this));
@@ -92,19 +92,10 @@ pub fn find(blocks: &mut [Block], entry: usize) -> Vec<Loop> {
         }
     }
     for index in 0..loops.len() {
-        loops[index].tests_first = tests_first(blocks, &loops, index);
+        let cycle = shortest_cycle(blocks, &loops, index).into_iter();
+        loops[index].least_instructions = cycle.map(|block| blocks[block].instructions.len()).sum();
     }
     loops
-}
-
-fn tests_first(blocks: &[Block], loops: &[Loop], wanted: usize) -> bool {
-    let header = &blocks[loops[wanted].header];
-    let leaves = |&next: &usize| !holds(loops, wanted, blocks[next].in_loop);
-    header.successors.iter().any(leaves) && {
-        let cycle = shortest_cycle(blocks, loops, wanted).into_iter();
-        let instructions: usize = cycle.map(|block| blocks[block].instructions.len()).sum();
-        2 * header.instructions.len() <= instructions
-    }
 }
 
 /// Each block's place in a search from the entry, which reaches a loop's header first.

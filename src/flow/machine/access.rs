@@ -56,13 +56,14 @@ impl Machine<'_> {
         if address.is_known() {
             return address.bits;
         }
-        let entry = &mut self.misalignments[address.read_at as usize % 16];
+        let slot = address.read_at as usize % self.misalignments.len();
+        let entry = &mut self.misalignments[slot];
         if entry.0 != address.read_at {
-            *entry = (address.read_at, address.bits & 63);
+            *entry = (address.read_at, address.bits as u8 & 63);
         }
         address
             .bits
-            .wrapping_sub(entry.1)
+            .wrapping_sub(entry.1.into())
             .wrapping_add(scramble(address.read_at.into()) << 12)
     }
 

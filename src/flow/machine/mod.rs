@@ -62,7 +62,8 @@ pub struct Machine<'a> {
     /// By site.
     pub history: Vec<History>,
     pub storing_sites: Vec<usize>,
-    misalignments: [(u32, u64); 16],
+    /// By the step that read some data: how far the first address made from it lay into its line.
+    misalignments: [(u32, u8); 512],
     /// The origins of every count of iterations or of bytes.
     pub counting: Origins,
     pub now: Now,
@@ -85,7 +86,7 @@ impl<'a> Machine<'a> {
             writes: Writes::default(),
             history: Vec::new(),
             storing_sites: Vec::new(),
-            misalignments: [(u32::MAX, 0); 16],
+            misalignments: [(u32::MAX, 0); 512],
             counting: 0,
             now: Now::default(),
         };

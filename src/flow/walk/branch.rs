@@ -2,7 +2,7 @@
 //!
 //! Every rule here must choose the same work in any build of a function.
 
-use super::extrapolate::{MOST_TESTS, Test};
+use super::extrapolate::{MOST_TESTS, MOST_TRIPS_FROM_A_VALUE, Test};
 use super::{Next, Walker};
 use crate::flow::graph::{Routine, Target};
 use crate::flow::machine::{DATA, Decision, Value, members, scramble, signed};
@@ -10,8 +10,6 @@ use crate::flow::profile::LoopPath;
 use crate::flow::trace::Step;
 use crate::isa::effect::Relation;
 
-/// Loops over the bits or digits of a value end sooner. A longer one uses its data as a length.
-const MOST_TRIPS_FROM_A_VALUE: u64 = 256;
 /// The iterations for which one sight of a counter shows that a loop will end.
 const BOUNDED_FOR: u8 = 8;
 

@@ -20,6 +20,10 @@ const PATIENCE: u8 = 6;
 pub const MOST_TESTS: usize = 256;
 /// A trip count beyond this comes from inputs that do not fit the function.
 const MOST_TRIPS: u64 = 1 << 37;
+/// In a loop that data may end too, a count beyond this only guards against overflow.
+const MOST_TRIPS_OF_A_SCAN: u64 = 1 << 24;
+/// Loops over the bits or digits of a value end sooner. A longer one uses its data as a length.
+pub const MOST_TRIPS_FROM_A_VALUE: u64 = 256;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Test {
@@ -261,15 +265,27 @@ impl Walker<'_, '_> {
         let assumed = running
             .assumed_trips
             .map(|trips| trips.saturating_sub(running.iterations));
+        // Made-up data must not be taken for a length before the walk has judged it.
+        let until_judged = MOST_TRIPS_FROM_A_VALUE
+            .checked_sub(running.iterations)
+            .filter(|_| running.counted_by_data);
+        let elements = self.scopes[usize::from(running.scope)].elements;
+        let most_trips = match running.data_exits {
+            [0, 0] => MOST_TRIPS,
+            _ => MOST_TRIPS_OF_A_SCAN
+                .max(elements.unwrap_or(0).saturating_mul(2))
+                .min(MOST_TRIPS),
+        };
         let exit = horizon
             .exit
             .into_iter()
             .chain(assumed)
             .min()
-            .filter(|&trips| trips < MOST_TRIPS);
+            .filter(|&trips| trips < most_trips)
+            .map(|trips| trips.min(until_judged.unwrap_or(trips)));
         let other = horizon
             .other
-            .filter(|&trips| trips < MOST_TRIPS && exit.is_none_or(|exit| trips < exit));
+            .filter(|&trips| trips < most_trips && exit.is_none_or(|exit| trips < exit));
         running.sample.interruptions = running
             .sample
             .interruptions

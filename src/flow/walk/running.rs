@@ -40,6 +40,17 @@ pub struct Running {
     pub sample: Sample,
 }
 
+impl Running {
+    /// Marks the iteration that has just ended if it did no more than half of a whole one.
+    fn mark_bare_test(&self, scope: &Scope, steps: &mut [Step]) {
+        let steps = &mut steps[self.started_at..];
+        let is_bare = 2 * steps.len() <= scope.routine.loops[self.index].least_instructions;
+        if let Some(first) = steps.first_mut() {
+            first.mark(Step::ONLY_TESTS, is_bare);
+        }
+    }
+}
+
 impl Walker<'_, '_> {
     /// Returns whether the block at `start` begins an iteration.
     pub(super) fn enter_block(
@@ -115,6 +126,9 @@ impl Walker<'_, '_> {
         let Some(running) = self.running.last_mut() else {
             return Ok(());
         };
+        if running.iterations == 0 {
+            running.mark_bare_test(&self.scopes[usize::from(running.scope)], &mut self.steps);
+        }
         running.iterations += 1;
         running.bounded = running.bounded.saturating_sub(1);
         running.earlier_starts = [running.earlier_starts[1], running.started_at];
@@ -140,11 +154,7 @@ impl Walker<'_, '_> {
                     }));
             }
             let scope = &mut self.scopes[usize::from(running.scope)];
-            let nest = &scope.routine.loops[running.index];
-            let header = scope.routine.blocks[nest.header].instructions.len();
-            if let [first, rest @ ..] = &mut self.steps[running.started_at..] {
-                first.mark(Step::ONLY_TESTS, nest.tests_first && rest.len() < header);
-            }
+            running.mark_bare_test(scope, &mut self.steps);
             if running.iterations >= scope.most_trips {
                 scope.most_trips = running.iterations + 1;
                 scope.longest_entry = running.entered_at..self.steps.len();

@@ -61,7 +61,10 @@ fn function_ranking(report: &AnalyzeReport, view: View) -> String {
         "costliest loop",
     ])
     .indented(2);
-    for function in report.functions.iter().take(view.rows()) {
+    // The figure of a walk that gave up says little, so it does not head the list.
+    let mut functions: Vec<&FunctionReport> = report.functions.iter().collect();
+    functions.sort_by_key(|function| function.partial);
+    for function in functions.into_iter().take(view.rows()) {
         let hottest = function.loops.first().filter(|body| body.is_reached());
         let cpu = if cpus.len() > 1 {
             format!(" on {}", function.cpu)
@@ -77,8 +80,17 @@ fn function_ranking(report: &AnalyzeReport, view: View) -> String {
         ]);
     }
     let total = report.functions.len();
+    let last = match report
+        .functions
+        .iter()
+        .filter(|function| function.partial)
+        .count()
+    {
+        0 => String::new(),
+        partial => format!("; last, {} whose walk gave up", count(partial as f64)),
+    };
     let heading = format!(
-        "{} on {}, by cycles a call",
+        "{} on {}, by cycles a call{last}",
         quantity(total as f64, "function"),
         cpus.join(", ")
     );
@@ -109,7 +121,11 @@ fn loop_ranking(report: &AnalyzeReport, view: View) -> Option<String> {
         // A callee's loop is ranked under the callee.
         .filter(|(_, body)| body.callee.is_none())
         .collect();
-    loops.sort_by(|a, b| b.1.cycles.total_cmp(&a.1.cycles));
+    loops.sort_by(|a, b| {
+        a.0.partial
+            .cmp(&b.0.partial)
+            .then(b.1.cycles.total_cmp(&a.1.cycles))
+    });
     let mut table =
         Table::new([">cycles", ">an iteration", "limit", "loop", "function"]).indented(2);
     for (function, body) in loops.iter().take(view.rows()) {
