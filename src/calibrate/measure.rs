@@ -15,13 +15,15 @@ const TOLERANCE: f64 = 0.12;
 /// Instructions in the loop of a latency benchmark, and rounds of registers in a throughput one.
 const CHAIN_LINKS: usize = 8;
 const ROUNDS: usize = 2;
+/// How often a trial is timed before it counts as having no steady figure.
+const ATTEMPTS: usize = 4;
 
 /// The corrections layer, and what went into it.
 pub struct Measured {
     pub layer: String,
     pub timed: usize,
     pub corrected: usize,
-    /// Forms that this machine lacks, or that gave no steady figure.
+    /// Forms that this machine lacks, or whose latency or throughput gave no steady figure.
     pub untimed: usize,
 }
 
@@ -71,15 +73,14 @@ pub fn measure(
     }
     let figures = confirmed_figures(&trials, runner)?;
     let sets = pipe_sets(model);
-    let (mut changes, mut timed) = (BTreeMap::<&str, Change>::new(), BTreeSet::new());
+    let (mut changes, mut untimed) = (BTreeMap::<&str, Change>::new(), BTreeSet::new());
     let mut remarks = Vec::new();
-    for (trial, cycles) in trials
-        .iter()
-        .zip(figures)
-        .filter_map(|(it, cycles)| Some((it, cycles?)))
-    {
+    for (trial, cycles) in trials.iter().zip(figures) {
         let form = trial.benchmark.form.as_str();
-        timed.insert(form);
+        let Some(cycles) = cycles else {
+            untimed.insert(form);
+            continue;
+        };
         let Some(timing) = model
             .timing(form)
             .filter(|_| !agree(cycles, trial.predicted))
@@ -109,9 +110,9 @@ pub fn measure(
         .map(|trial| trial.benchmark.form.as_str())
         .collect();
     Ok(Measured {
-        timed: timed.len(),
+        timed: tried.len() - untimed.len(),
         corrected: changes.len(),
-        untimed: tried.len() - timed.len(),
+        untimed: untimed.len(),
         layer: layer(model, parent, &benchmarks, &changes, &remarks),
     })
 }
@@ -143,26 +144,30 @@ fn trials<'a>(model: &Model, benchmark: &'a Benchmark) -> impl Iterator<Item = T
         })
 }
 
-/// Each trial's cycles for one instruction. One that differs from the model is timed again, and
-/// counts only if it comes out the same.
+/// Each trial's cycles for one instruction. One that differs from the model counts only when it
+/// has come out the same twice.
 fn confirmed_figures(trials: &[Trial], runner: &Runner) -> Result<Vec<Option<f64>>> {
-    let time = |trials: &[&Trial]| -> Result<Vec<Option<f64>>> {
-        let jobs: Vec<Job> = trials.iter().map(|trial| trial.job.clone()).collect();
-        let results = time_on_host(&jobs, runner)?.into_iter().zip(trials);
-        Ok(results
-            .map(|(cycles, trial)| Some(cycles.ok()? / trial.instructions))
-            .collect())
-    };
-    let mut figures = time(&trials.iter().collect::<Vec<_>>())?;
-    let (doubtful, firsts): (Vec<&Trial>, Vec<&mut Option<f64>>) =
-        (trials.iter().zip(&mut figures))
-            .filter(|(trial, cycles)| cycles.is_some_and(|cycles| !agree(cycles, trial.predicted)))
-            .unzip();
-    for (first, second) in firsts.into_iter().zip(time(&doubtful)?) {
-        let both = first
-            .zip(second)
-            .filter(|(a, b)| (a / b - 1.0).abs() < TOLERANCE / 3.0);
-        *first = both.map(|(a, b)| a.min(b));
+    let mut figures = vec![None; trials.len()];
+    let mut earlier: Vec<Vec<f64>> = vec![Vec::new(); trials.len()];
+    for _ in 0..ATTEMPTS {
+        let open: Vec<usize> = (0..trials.len())
+            .filter(|&at| figures[at].is_none())
+            .collect();
+        let jobs: Vec<Job> = open.iter().map(|&at| trials[at].job.clone()).collect();
+        for (at, cycles) in open.into_iter().zip(time_on_host(&jobs, runner)?) {
+            let Ok(cycles) = cycles.map(|cycles| cycles / trials[at].instructions) else {
+                continue;
+            };
+            let twin = earlier[at]
+                .iter()
+                .find(|other| (cycles / *other - 1.0).abs() < TOLERANCE / 3.0);
+            figures[at] = if agree(cycles, trials[at].predicted) {
+                Some(cycles)
+            } else {
+                twin.map(|other| cycles.min(*other))
+            };
+            earlier[at].push(cycles);
+        }
     }
     Ok(figures)
 }

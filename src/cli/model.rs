@@ -173,8 +173,8 @@ fn measure(args: ModelArgs, patterns: &[String], path: Option<&Path>) -> Result<
     let measured = calibrate::measure(&model, &parent, patterns, &options.runner())?;
     deliver(&measured.layer, path)?;
     output::inform(&format!(
-        "timed {} forms, of which {} differ from {}; {} more could not be timed here",
-        measured.timed, measured.corrected, model.name, measured.untimed
+        "forms timed: {}; corrected against {}: {}; not supported here, or without a steady figure: {}",
+        measured.timed, model.name, measured.corrected, measured.untimed
     ));
     Ok(())
 }

@@ -23,7 +23,7 @@ impl Module {
             let name = match debug_names.get(position) {
                 _ if !own.bytes().all(|byte| byte.is_ascii_digit()) => own,
                 Some(name) if positions_agree => name.clone(),
-                _ => (position + 1).to_string(),
+                _ => format!("arg{}", position + 1),
             };
             Parameter {
                 name,

@@ -28,7 +28,13 @@ fn a_rust_function_is_bisected_through_rustc() {
     ];
     let report = bisect(&write(folder.path(), "total.rs", source), &words);
     assert_eq!(blamed(&report), "loop-vectorize");
-    assert_eq!(report["culprits"][0]["transform"]["kind"], "lost");
+    let transform = &report["culprits"][0]["transform"];
+    assert_eq!(transform["kind"], "lost");
+    // Not the line of the library's inlined `fold`.
+    assert!(
+        transform["source"].to_string().contains("total.rs"),
+        "{transform}"
+    );
 }
 
 #[test]

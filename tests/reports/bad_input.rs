@@ -33,7 +33,7 @@ fn each_fault_is_named() {
         (
             2,
             "analyze sum.c --with 'clang-99 -O2'",
-            &["clang-99", "not found"],
+            &["clang-99", "not found", "use clang-"],
         ),
         (
             2,

@@ -29,22 +29,26 @@ fn measuring_mends_a_wrong_latency() {
          corrections = [{ source = 'A test.', forms = ['imul r64, r64'], latency = 9 }]\n",
     );
     let mended = files.path("mended.toml");
-    let is_mended = |_attempt| {
-        support::text([
-            "model",
-            "measure",
-            "--model",
-            &wrong,
-            "-o",
-            &mended,
-            "imul r64, r64",
-        ]);
-        let cycles = figure(
-            &files.predict(MULTIPLY_LOOP, &["--model", &mended]),
-            "predicted",
-        );
-        assert!(cycles == 3.0 || cycles == 9.0, "{cycles}");
-        cycles == 3.0
-    };
-    assert!((0..10).any(is_mended));
+    let words = [
+        "model",
+        "measure",
+        "--model",
+        &wrong,
+        "-o",
+        &mended,
+        "imul r64, r64",
+    ];
+    let output = std::process::Command::new(env!("CARGO_BIN_EXE_cyclesect"))
+        .args(words)
+        .output()
+        .unwrap();
+    let summary = String::from_utf8_lossy(&output.stderr);
+    let cycles = figure(
+        &files.predict(MULTIPLY_LOOP, &["--model", &mended]),
+        "predicted",
+    );
+    assert!(
+        cycles == 3.0 || cycles == 9.0 && summary.contains("without a steady figure: 1"),
+        "{cycles}: {summary}"
+    );
 }

@@ -124,3 +124,13 @@ fn cpus_that_are_not_shipped_can_be_imported() {
     );
     assert!(message.contains("no scheduling model"), "{message}");
 }
+
+#[test]
+fn a_512_bit_operation_on_zen_4_takes_two_passes() {
+    let files = Files::new();
+    // vpsubd, and vpdpwssd into a zeroed register.
+    for (hex, cycles) in [("62f17548fac2", 0.5), ("c5f9efc062f2754852c2", 1.0)] {
+        let row = files.predict(hex, &["--cpu", "znver4"]);
+        assert!((figure(&row, "predicted") - cycles).abs() < 0.05, "{row:?}");
+    }
+}

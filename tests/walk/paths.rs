@@ -36,9 +36,11 @@ fn memcpy_is_priced_by_size() {
     if lacks(&["clang-22"]) {
         return;
     }
-    let cycles =
-        |size| number(&analyzed("paths.c", "copies", SKYLAKE, &["--arg", size])["cycles_per_call"]);
-    assert_eq!(cycles("n=6400") - cycles("n=3200"), 100.0);
+    for name in ["copies", "zeroes"] {
+        let cycles =
+            |size| number(&analyzed("paths.c", name, SKYLAKE, &["--arg", size])["cycles_per_call"]);
+        assert_eq!(cycles("n=6400") - cycles("n=3200"), 100.0, "{name}");
+    }
 }
 
 #[test]
@@ -124,4 +126,15 @@ fn trip_counts_from_data_agree_between_builds() {
             assert_near(other, first, 0.05, name);
         }
     }
+}
+
+#[test]
+fn neither_an_overflow_guard_nor_made_up_data_gives_a_vast_trip_count() {
+    if lacks(&["gcc"]) {
+        return;
+    }
+    let scan = analyzed("paths.c", "counts_to_null", "gcc -O1", &[]);
+    assert!(elements(&scan) < 4096.0, "{}", elements(&scan));
+    let rows = analyzed("paths.c", "clears_each", "gcc -O1", &["--arg", "n=4"]);
+    assert!(elements(&rows) <= 4.0 * 1024.0, "{}", elements(&rows));
 }

@@ -94,3 +94,23 @@ double asks_for_length(const double *values) {
   for (int i = 0, n = length(); i < n; i++) sum += values[i];
   return sum;
 }
+
+long counts_to_null(char **words) {
+  long count = 0;
+  while (words[count])
+    if (++count == 0x7fffffff) return -1;
+  return count;
+}
+
+void clears_each(struct { long length; float *values; } **rows, long n) {
+  for (long row = 0; row < n; row++)
+    for (unsigned at = 0; at < (unsigned)rows[row]->length; at++) {
+      float x = rows[row]->values[at];
+      rows[row]->values[at] = x * x * x / (x + 1) / (x + 2) / (x + 3) / (x + 4) / (x + 5) / (x + 6);
+    }
+}
+
+void zeroes(char *bytes, unsigned long n) {
+  void __bzero(void *, unsigned long);
+  __bzero(bytes, n);
+}
