@@ -180,10 +180,12 @@ impl Walker<'_, '_> {
             .map_or(0.0, |skip| self.share(skip, later));
         let interruptions = running.sample.interruptions;
         let mut ahead = self.iterations_ahead(running, marks)?;
-        // Inner loops may lengthen bit by bit; a branch that flips is a step.
-        let gradual = running.holds_loops && running.sample.interruptions == interruptions;
         let uneven = running.holds_loops
             && (earlier != later || inherited > 0.0 || running.sample.stride.is_some());
+        // Inner loops may lengthen bit by bit. A branch that flips is a step, but an uneven loop
+        // is sampled once more before it.
+        let gradual =
+            uneven || running.holds_loops && running.sample.interruptions == interruptions;
         let steps_left = (ahead / window).saturating_mul(steps.len() as u64);
         // Sampling is less exact than repeating, so it has to save more.
         let worth =
@@ -193,12 +195,14 @@ impl Walker<'_, '_> {
         } else if uneven {
             // Leave room for a last sample.
             ahead = ahead.saturating_sub(4 * window);
-            ahead = ahead.min(
-                *running
-                    .sample
-                    .stride
-                    .get_or_insert((ahead / SAMPLES).max(4 * window)),
-            );
+            let stride = *running
+                .sample
+                .stride
+                .get_or_insert((ahead / SAMPLES).max(4 * window));
+            if stride < ahead {
+                // This sample was due anyway, whatever lies further ahead.
+                (ahead, running.sample.interruptions) = (stride, interruptions);
+            }
             self.guesses.sampled |= ahead >= window;
         }
         let windows = ahead / window;
