@@ -2,6 +2,7 @@
 //!
 //! A run needs few of the table's thousands of rows, so each is parsed when first asked for.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -265,22 +266,23 @@ fn is_row(line: &str) -> bool {
     !line.is_empty() && !line.starts_with('#')
 }
 
+/// Every run pays for this scan, so it reads no more of a row than its first word.
 fn index(table: &str) -> Result<Vec<Mnemonic>> {
-    let mut mnemonics: Vec<Mnemonic> = Vec::new();
-    let mut end = 0;
-    for line in table.split_inclusive('\n') {
-        end += line.len();
-        if !is_row(line) {
+    let line_ends = || memchr::memchr_iter(b'\n', table.as_bytes());
+    let mut mnemonics: Vec<Mnemonic> = Vec::with_capacity(line_ends().count() + 1);
+    let (mut line_start, mut previous) = (0, "");
+    for end in line_ends().chain([table.len()]) {
+        let row = table[line_start..end].trim_ascii_start();
+        line_start = end;
+        if !is_row(row) {
             continue;
         }
-        let row = line.trim_ascii_start();
         let (start, name) = (end - row.len(), first_word(row));
-        match mnemonics.last_mut() {
-            Some(last) if table[last.name.clone()] == *name => last.rows.end = end,
-            Some(last) if table[last.name.clone()] > *name => {
+        match (mnemonics.last_mut(), previous.cmp(name)) {
+            (Some(last), Ordering::Equal) => last.rows.end = end,
+            (_, Ordering::Greater) => {
                 return Err(Error::input(format!(
-                    "the table's row for `{name}` must come before that for `{}`",
-                    &table[last.name.clone()]
+                    "the table's row for `{name}` must come before that for `{previous}`"
                 )));
             }
             _ => mnemonics.push(Mnemonic {
@@ -289,6 +291,7 @@ fn index(table: &str) -> Result<Vec<Mnemonic>> {
                 forms: OnceLock::new(),
             }),
         }
+        previous = name;
     }
     Ok(mnemonics)
 }
