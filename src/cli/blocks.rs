@@ -41,7 +41,7 @@ pub struct Args {
 
     /// Also run each row on this x86-64 machine, in a child process, and add the column measured
     #[arg(long)]
-    measure: bool,
+    pub measure: bool,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {

@@ -76,9 +76,11 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    clean_up_on_signals();
     let outcome = match words_for_mca() {
-        Some(words) => mca::run(words),
+        Some(words) => run(Cli {
+            command: Command::Mca { words },
+            jobs: None,
+        }),
         None => run(Cli::parse()),
     };
     outcome.unwrap_or_else(|error| {
@@ -104,9 +106,14 @@ fn words_for_mca() -> Option<Vec<OsString>> {
 }
 
 fn run(cli: Cli) -> Result<ExitCode> {
+    // A thread takes a twentieth of the time of a short run, so none is started without need.
+    if !matches!(&cli.command, Command::Blocks(args) if !args.measure) {
+        clean_up_on_signals();
+    }
     if let Some(jobs) = cli.jobs {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get());
-        pool.build_global()
+        pool.use_current_thread()
+            .build_global()
             .context(format_args!("cannot start {jobs} threads"))?;
     }
     match cli.command {

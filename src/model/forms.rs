@@ -2,14 +2,14 @@
 //!
 //! A run needs few of the table's thousands of rows, so each is parsed when first asked for.
 
-use std::cmp::Ordering;
-use std::ops::Range;
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use wildmatch::WildMatch;
 
 use super::pipes::{PipeNames, PipeSet, Uops};
 use super::settings::{self, figure};
+use super::table::{Table, first_word, rows};
 use crate::error::Context;
 use crate::{Error, Result};
 
@@ -37,20 +37,10 @@ pub struct Timing {
 
 #[derive(Debug)]
 pub(super) struct Forms {
-    table: String,
-    /// Sorted.
-    mnemonics: Vec<Mnemonic>,
+    table: Table<Vec<(String, Timing)>>,
     corrections: Vec<Correction>,
     /// Forms that only the corrections list.
     added: OnceLock<Vec<(String, Timing)>>,
-}
-
-/// The rows of one mnemonic.
-#[derive(Debug)]
-struct Mnemonic {
-    name: Range<usize>,
-    rows: Range<usize>,
-    forms: OnceLock<Vec<(String, Timing)>>,
 }
 
 #[derive(Debug)]
@@ -140,14 +130,13 @@ impl Correction {
 
 impl Forms {
     pub fn new(
-        table: String,
+        table: Cow<'static, str>,
         corrections: Vec<settings::Correction>,
         names: &PipeNames,
     ) -> Result<Self> {
         let corrections = corrections.into_iter();
         Ok(Self {
-            mnemonics: index(&table)?,
-            table,
+            table: Table::new(table),
             corrections: corrections
                 .map(|it| Correction::new(it, names))
                 .collect::<Result<_>>()?,
@@ -156,22 +145,22 @@ impl Forms {
     }
 
     pub fn timing(&self, form: &str, names: &PipeNames) -> Option<&Timing> {
-        let listed = self.mnemonic_of(form).and_then(|mnemonic| {
-            // Users' tables are checked as they load, and shipped ones by a test.
-            let parse = || self.corrected(mnemonic, names).unwrap_or_default();
-            find(mnemonic.forms.get_or_init(parse), form)
-        });
+        let mnemonic = first_word(form);
+        // Users' tables are checked as they load, and shipped ones by a test.
+        let parse = |text: &str| self.corrected(mnemonic, text, names).unwrap_or_default();
+        let listed = (self.table.get(mnemonic, parse)).and_then(|forms| find(forms, form));
         listed.or_else(|| find(self.added(), form))
     }
 
     /// Parses every row.
     pub fn check(&self, names: &PipeNames) -> Result<()> {
-        let mut rows = self.table.lines().filter(|line| is_row(line));
+        self.table.check_order()?;
+        let mut rows = self.table.rows();
         rows.try_for_each(|row| parse_row(row, names).map(drop))
     }
 
     pub fn names(&self) -> Vec<String> {
-        let rows = self.table.lines().filter(|line| is_row(line));
+        let rows = self.table.rows();
         let added = self.added().iter().map(|(form, _)| form.clone());
         let mut forms: Vec<String> = rows.flat_map(forms_of_row).chain(added).collect();
         forms.sort();
@@ -195,25 +184,23 @@ impl Forms {
         written.filter(is_idle).cloned().collect()
     }
 
-    fn mnemonic_of(&self, form: &str) -> Option<&Mnemonic> {
-        let wanted = first_word(form);
-        let name = |mnemonic: &Mnemonic| &self.table[mnemonic.name.clone()];
-        let position = self.mnemonics.binary_search_by(|it| name(it).cmp(wanted));
-        self.mnemonics.get(position.ok()?)
-    }
-
-    fn corrected(&self, mnemonic: &Mnemonic, names: &PipeNames) -> Result<Vec<(String, Timing)>> {
+    fn corrected(
+        &self,
+        mnemonic: &str,
+        text: &str,
+        names: &PipeNames,
+    ) -> Result<Vec<(String, Timing)>> {
         let mut forms = Vec::new();
-        for row in self.table[mnemonic.rows.clone()]
-            .lines()
-            .filter(|line| is_row(line))
-        {
+        for row in rows(text) {
             let timing = parse_row(row, names)?;
             forms.extend(forms_of_row(row).map(|form| (form, timing.clone())));
         }
-        let name = &self.table[mnemonic.name.clone()];
         for correction in &self.corrections {
-            for pattern in correction.patterns.iter().filter(|it| it.may_match(name)) {
+            for pattern in correction
+                .patterns
+                .iter()
+                .filter(|it| it.may_match(mnemonic))
+            {
                 let matching = forms.iter_mut().filter(|(form, _)| pattern.matches(form));
                 matching.for_each(|(_, timing)| correction.apply(timing));
             }
@@ -256,46 +243,6 @@ pub(super) fn matching(forms: &[String], pattern: &str) -> Result<Vec<String>> {
     Ok(found.cloned().collect())
 }
 
-pub(super) fn first_word(text: &str) -> &str {
-    let is_end = |byte: u8| byte.is_ascii_whitespace() || byte == b';';
-    &text[..text.bytes().position(is_end).unwrap_or(text.len())]
-}
-
-fn is_row(line: &str) -> bool {
-    let line = line.trim_ascii_start();
-    !line.is_empty() && !line.starts_with('#')
-}
-
-/// Every run pays for this scan, so it reads no more of a row than its first word.
-fn index(table: &str) -> Result<Vec<Mnemonic>> {
-    let line_ends = || memchr::memchr_iter(b'\n', table.as_bytes());
-    let mut mnemonics: Vec<Mnemonic> = Vec::with_capacity(line_ends().count() + 1);
-    let (mut line_start, mut previous) = (0, "");
-    for end in line_ends().chain([table.len()]) {
-        let row = table[line_start..end].trim_ascii_start();
-        line_start = end;
-        if !is_row(row) {
-            continue;
-        }
-        let (start, name) = (end - row.len(), first_word(row));
-        match (mnemonics.last_mut(), previous.cmp(name)) {
-            (Some(last), Ordering::Equal) => last.rows.end = end,
-            (_, Ordering::Greater) => {
-                return Err(Error::input(format!(
-                    "the table's row for `{name}` must come before that for `{previous}`"
-                )));
-            }
-            _ => mnemonics.push(Mnemonic {
-                name: start..start + name.len(),
-                rows: start..end,
-                forms: OnceLock::new(),
-            }),
-        }
-        previous = name;
-    }
-    Ok(mnemonics)
-}
-
 /// A row is `MNEMONIC ; LATENCY[-LATE_READ] ; UOPS ; PIPES ; OPERANDS / OPERANDS / ...`.
 fn parse_row(row: &str, names: &PipeNames) -> Result<Timing> {
     let parse = || {
@@ -318,7 +265,7 @@ fn parse_row(row: &str, names: &PipeNames) -> Result<Timing> {
 }
 
 fn forms_of_row(row: &str) -> impl Iterator<Item = String> {
-    let mnemonic = first_word(row.trim_ascii_start());
+    let mnemonic = first_word(row);
     let operands = row.rsplit(';').next().unwrap_or_default();
     operands
         .split('/')

@@ -70,35 +70,49 @@ impl Source {
     }
 }
 
-pub(super) fn merge(top: &Source) -> Result<Settings> {
-    let mut merged = Table::new();
-    add_layer(top, &mut merged, &mut 0)?;
-    let settings = Value::Table(merged).try_into::<Settings>();
-    let one_line = |error: toml::de::Error| error.to_string().trim().replace('\n', " ");
-    settings
-        .map_err(one_line)
-        .context(format_args!("in the model {}", top.name))
+/// The layers that have been read so far.
+#[derive(Default)]
+struct Merged {
+    values: Table,
+    /// The topmost `table` if it is a shipped one, which is too long to copy.
+    shipped_table: Option<&'static str>,
+    layers: usize,
 }
 
-fn add_layer(source: &Source, merged: &mut Table, layers: &mut usize) -> Result<()> {
+pub(super) fn merge(top: &Source) -> Result<Settings> {
+    let mut merged = Merged::default();
+    add_layer(top, &mut merged)?;
+    let one_line = |error: toml::de::Error| error.to_string().trim().replace('\n', " ");
+    let mut settings = (Value::Table(merged.values).try_into::<Settings>())
+        .map_err(one_line)
+        .context(format_args!("in the model {}", top.name))?;
+    if let Some(table) = merged.shipped_table {
+        settings.table = table.into();
+    }
+    Ok(settings)
+}
+
+fn add_layer(source: &Source, merged: &mut Merged) -> Result<()> {
     let place = format!("in the model {}", source.name);
-    *layers += 1;
-    if *layers > MAX_LAYERS {
+    merged.layers += 1;
+    if merged.layers > MAX_LAYERS {
         return Err(Error::input(format!(
             "{place}: more than {MAX_LAYERS} layers; does it inherit from itself?"
         )));
     }
     let mut layer: Table = source.text.parse().context(&place)?;
-    layer.extend(source.table.map(|table| ("table".to_owned(), table.into())));
     check_format(layer.remove("format")).context(&place)?;
     let parents = layer.remove("inherits").map(Value::try_into::<Vec<String>>);
     let parents = parents
         .transpose()
         .context(format_args!("{place}, `inherits`"))?;
     for parent in parents.unwrap_or_default() {
-        add_layer(&source.parent(&parent)?, merged, layers)?;
+        add_layer(&source.parent(&parent)?, merged)?;
     }
-    overlay(merged, layer);
+    if source.table.is_some() || layer.contains_key("table") {
+        merged.shipped_table = source.table;
+    }
+    overlay(&mut merged.values, layer);
     Ok(())
 }
 

@@ -8,6 +8,7 @@ mod layers;
 mod pipes;
 mod settings;
 mod shipped;
+mod table;
 #[cfg(test)]
 mod tests;
 
@@ -228,7 +229,7 @@ impl Model {
         for pattern in patterns {
             let found = forms::matching(&forms, &pattern.to_ascii_lowercase())?;
             if found.is_empty() {
-                let near = did_you_mean(pattern, forms.iter().map(|form| forms::first_word(form)));
+                let near = did_you_mean(pattern, forms.iter().map(|form| table::first_word(form)));
                 return Err(Error::input(format!(
                     "{} has no form `{pattern}`{near}",
                     self.name

@@ -1,5 +1,6 @@
 //! The settings of a model as its files write them.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
@@ -38,7 +39,7 @@ pub(super) struct Settings {
     #[serde(default)]
     pub corrections: Vec<Correction>,
     #[serde(default)]
-    pub table: String,
+    pub table: Cow<'static, str>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]

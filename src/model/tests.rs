@@ -62,6 +62,18 @@ fn corrections_change_and_add_forms() {
 }
 
 #[test]
+fn a_table_replaces_the_shipped_one_below_it() {
+    let layer = "format = 1\nname = 'own'\ninherits = ['skylake']\n";
+    let latencies = |text: &str| {
+        let model = Model::from_text("own", text).unwrap();
+        ["add r64, r64", "imul r64, r64"].map(|form| model.timing(form).map(|it| it.latency))
+    };
+    assert_eq!(latencies(layer), [Some(1), Some(3)]);
+    let table = "table = 'add ; 7 ; 1 ; Port0 ; r64, r64'";
+    assert_eq!(latencies(&format!("{layer}{table}")), [Some(7), None]);
+}
+
+#[test]
 fn a_bad_row_is_quoted() {
     for (right, wrong, cause) in [
         ("dec ;", "zzz ;", "must come before"),

@@ -143,9 +143,9 @@ fn respell_intel(operation: &mut Operation) {
     let operands = decimal(&operation.operands);
     // Without `ptr`, GNU as silently reads the size as a displacement.
     let operands =
-        pattern!(r"(?i)\b(byte|[dq]?word|[xyz]mmword)\s*\[").replace_all(&operands, "$1 ptr [");
-    let operands = pattern!(r"(?i)\[rel\s+").replace_all(&operands, "[rip + ");
-    operation.operands = pattern!(r"(?i)^(short|near)\s+")
+        pattern!(r"(?i-u)\b(byte|[dq]?word|[xyz]mmword)\s*\[").replace_all(&operands, "$1 ptr [");
+    let operands = pattern!(r"(?i-u)\[rel\s+").replace_all(&operands, "[rip + ");
+    operation.operands = pattern!(r"(?i-u)^(short|near)\s+")
         .replace(&operands, "")
         .into_owned();
 }
