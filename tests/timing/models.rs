@@ -59,6 +59,14 @@ fn the_corrections_can_be_left_out() {
 }
 
 #[test]
+fn a_scalar_maximum_is_quicker_on_zen_3_than_on_zen_4() {
+    let files = Files::new();
+    let maxss = "f30f5fc1";
+    let cycles = |cpu| figure(&files.predict(maxss, &["--cpu", cpu]), "predicted");
+    assert_eq!([cycles("znver3"), cycles("znver4")], [1.0, 2.0]);
+}
+
+#[test]
 fn mistakes_in_a_model_are_named() {
     let files = Files::new();
     for (right, wrong, cause) in [
