@@ -9,6 +9,7 @@ use super::arena::{Arena, Function};
 use super::host::Job;
 use crate::Result;
 use crate::isa::x86::harness;
+use crate::model::{Model, host_cpu};
 
 /// The exit branch is mispredicted at some trip counts, so the slope is fitted over many.
 const TRIP_COUNTS: u64 = 10;
@@ -22,6 +23,9 @@ const PATIENCE: Duration = Duration::from_millis(400);
 const SETTLING: Duration = Duration::from_millis(30);
 /// The probes of a quiet sample are within this factor of what they should be.
 const QUIET: f64 = 1.04;
+/// Alone on its core, the full loop takes at most this many times what the core's width allows. On a
+/// Zen 3 it took 1.1 times that, and 1.6 to 2 times for seconds on end while the core was shared.
+const ALONE: f64 = 1.3;
 const PROBE_COPIES: usize = 62;
 const CLOCK_TRIPS: u64 = 60;
 const CROWDING_TRIPS: u64 = 250;
@@ -31,6 +35,8 @@ pub struct Stopwatch {
     crowding: Job,
     /// The cycles that the full loop took in each probe so far.
     paces: Vec<f64>,
+    /// The dispatch width of this machine's CPU, if a shipped model stands for it.
+    width: Option<u16>,
 }
 
 #[derive(Clone, Copy)]
@@ -72,10 +78,12 @@ fn seconds(function: Function, trips: u64, calls: u32) -> f64 {
 
 impl Stopwatch {
     pub fn new() -> Result<Self> {
+        let host = host_cpu().ok().map(Model::named).transpose()?;
         Ok(Self {
             clock: Job::for_body(&harness::CLOCK, PROBE_COPIES)?,
             crowding: Job::for_body(&harness::NOP, PROBE_COPIES)?,
             paces: Vec::new(),
+            width: host.map(|model| model.core.dispatch_width),
         })
     }
 
@@ -125,7 +133,7 @@ impl Stopwatch {
 
     /// For each trip count, the cycles of the samples beside which the full loop kept its pace.
     fn quiet(&self, samples: &[Vec<Sample>]) -> Vec<Vec<f64>> {
-        let best = quantile(self.paces.clone(), 0.02).unwrap_or_default();
+        let best = quiet_pace(&self.paces, self.width);
         let quiet = |samples: &Vec<Sample>| {
             samples
                 .iter()
@@ -135,6 +143,15 @@ impl Stopwatch {
         };
         samples.iter().map(quiet).collect()
     }
+}
+
+/// The pace of the full loop on a quiet core. The best that was seen is not enough, since another
+/// thread may have been busy all the while.
+fn quiet_pace(paces: &[f64], width: Option<u16>) -> f64 {
+    let seen = quantile(paces.to_vec(), 0.02).unwrap_or_default();
+    // The counter and the branch take one more slot.
+    let slots = (PROBE_COPIES + 1) as f64 * CROWDING_TRIPS as f64;
+    width.map_or(seen, |width| seen.min(ALONE * slots / f64::from(width)))
 }
 
 /// None if the clock changed its speed, or the process was interrupted.
@@ -170,6 +187,15 @@ fn robust_slope(points: &[(f64, f64)]) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_core_that_is_shared_all_the_while_is_not_quiet() {
+        let [alone, shared] = [11.3, 17.0].map(|cycles| cycles * CROWDING_TRIPS as f64);
+        assert!(shared > QUIET * quiet_pace(&[shared; 100], Some(6)));
+        assert_eq!(quiet_pace(&[alone; 100], Some(6)), alone);
+        assert_eq!(quiet_pace(&[shared; 100], Some(4)), shared);
+        assert_eq!(quiet_pace(&[shared; 100], None), shared);
+    }
 
     #[test]
     fn a_mispredicted_exit_does_not_tilt_the_slope() {
