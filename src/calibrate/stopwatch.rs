@@ -9,7 +9,7 @@ use super::arena::{Arena, Function};
 use super::host::Job;
 use crate::Result;
 use crate::isa::x86::harness;
-use crate::model::{Model, host_cpu};
+use crate::model::Model;
 
 /// The exit branch is mispredicted at some trip counts, so the slope is fitted over many.
 const TRIP_COUNTS: u64 = 10;
@@ -78,7 +78,7 @@ fn seconds(function: Function, trips: u64, calls: u32) -> f64 {
 
 impl Stopwatch {
     pub fn new() -> Result<Self> {
-        let host = host_cpu().ok().map(Model::named).transpose()?;
+        let host = Model::named("native").ok();
         Ok(Self {
             clock: Job::for_body(&harness::CLOCK, PROBE_COPIES)?,
             crowding: Job::for_body(&harness::NOP, PROBE_COPIES)?,
