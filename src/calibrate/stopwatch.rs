@@ -10,8 +10,10 @@ use super::arena::{Arena, Function};
 use super::contents::Contents;
 use super::host::{Job, Reading, Refusal};
 use crate::Result;
+use crate::isa::Arch;
 use crate::isa::x86::harness;
 use crate::model::Model;
+use crate::timing;
 
 /// The exit branch is mispredicted at some trip counts, so the slope is fitted over many.
 const TRIP_COUNTS: u64 = 10;
@@ -21,8 +23,8 @@ const FEWEST_SAMPLES: usize = 3;
 const SAMPLE_TIME: Duration = Duration::from_micros(10);
 /// How long one job may wait for quiet samples.
 const PATIENCE: Duration = Duration::from_millis(400);
-/// The probes that are taken at the start, to find their fastest pace.
-const SETTLING_PROBES: usize = 1000;
+/// The samples that are taken at the start, to find the probes' fastest pace.
+const SETTLING_SAMPLES: usize = 500;
 /// The probes of a quiet sample are within this factor of what they should be.
 const QUIET: f64 = 1.04;
 /// Alone on its core, a probe takes at most this many times what the core's model allows. On a
@@ -30,8 +32,8 @@ const QUIET: f64 = 1.04;
 const ALONE: f64 = 1.3;
 const PROBE_COPIES: usize = 62;
 const CLOCK_TRIPS: u64 = 40;
-const FULL_TRIPS: u64 = 200;
-const EMPTY_TRIPS: u64 = 3000;
+const FULL_TRIPS: u64 = 500;
+const EMPTY_TRIPS: u64 = 5000;
 /// Half of the points lie closer to the fitted line than this share of what it rises over them.
 const STRAIGHT: f64 = 0.03;
 /// A job is read up to this many times, until two readings differ by less than `REPEATED`.
@@ -73,13 +75,16 @@ struct Probes<'a> {
 
 impl Probes<'_> {
     fn take(&self) -> Probe {
-        // The difference leaves out the cost of the call and of reading the time.
-        let [short, long] = [1, 1 + CLOCK_TRIPS].map(|trips| seconds(self.clock, trips, 1));
-        let cycles = harness::CLOCK_LATENCY * (PROBE_COPIES as u64 * CLOCK_TRIPS) as f64;
-        let seconds_per_cycle = (long - short) / cycles;
-        let pace = |(function, trips): (Function, u64)| {
-            seconds(function, trips, 1) / seconds_per_cycle / trips as f64
+        let per_trip = |function: Function, trips: u64| {
+            // The code under test may have pushed the probe out of the caches.
+            function.call(1);
+            // The difference leaves out the cost of the call and of reading the time.
+            let [short, long] = [1, 1 + trips].map(|trips| seconds(function, trips, 1));
+            (long - short) / trips as f64
         };
+        let cycles = harness::CLOCK_LATENCY * PROBE_COPIES as f64;
+        let seconds_per_cycle = per_trip(self.clock, CLOCK_TRIPS) / cycles;
+        let pace = |(function, trips)| per_trip(function, trips) / seconds_per_cycle;
         Probe {
             seconds_per_cycle,
             paces: [(self.full, FULL_TRIPS), (self.empty, EMPTY_TRIPS)].map(pace),
@@ -114,9 +119,9 @@ impl Stopwatch {
             full: Job::for_body(&harness::NOP, PROBE_COPIES)?,
             empty: Job::for_body(&[], 1)?,
             seen: Vec::new(),
-            modelled: Model::named("native")
-                .ok()
-                .map(|host| modelled_paces(&host)),
+            modelled: (Model::named("native").ok().as_ref())
+                .map(modelled_paces)
+                .transpose()?,
         })
     }
 
@@ -149,8 +154,9 @@ impl Stopwatch {
         let probes = Probes { clock, full, empty };
         probes.take();
         let fresh_pages = function.fresh_pages(job.trips);
-        while self.seen.len() < SETTLING_PROBES {
-            self.seen.push(probes.take().paces);
+        if self.seen.is_empty() {
+            let samples = (0..SETTLING_SAMPLES).filter_map(|_| probes.sample(empty, 1, 1));
+            self.seen.extend(samples.map(|sample| sample.paces));
         }
         Ok(match job.contents {
             _ if fresh_pages > MOST_FRESH_PAGES => Err(Refusal::Scattered),
@@ -208,10 +214,12 @@ impl Stopwatch {
     }
 }
 
-fn modelled_paces(host: &Model) -> Paces {
-    // The counter and the branch take one more slot.
-    let full = (PROBE_COPIES + 1) as f64 / f64::from(host.core.dispatch_width);
-    [full, host.front_end.taken_branch.max(1).into()]
+fn modelled_paces(host: &Model) -> Result<Paces> {
+    let pace = |copies| -> Result<f64> {
+        let code = harness::counted_loop(&harness::NOP.repeat(copies));
+        Ok(timing::predict_block(host, &Arch::X86_64.decode_all(&code, 0)?).cycles)
+    };
+    Ok([pace(PROBE_COPIES)?, pace(0)?])
 }
 
 /// The slowest paces of a quiet core. The best that were seen are not enough, since another thread
@@ -274,7 +282,7 @@ mod tests {
 
     #[test]
     fn a_core_that_is_shared_all_the_while_is_not_quiet() {
-        let zen = Some(modelled_paces(&Model::named("znver3").unwrap()));
+        let zen = modelled_paces(&Model::named("znver3").unwrap()).ok();
         let passes = |paces: Paces, modelled| {
             let sample = Sample { cycles: 1.0, paces };
             !quiet(&[sample], quiet_limits(&[paces; 100], modelled)).is_empty()
@@ -284,6 +292,14 @@ mod tests {
         assert!(!passes(beside_stalled, zen));
         assert!(!passes(beside_busy, zen));
         assert!(passes(beside_busy, None));
+    }
+
+    #[test]
+    fn a_core_whose_fetch_is_narrower_than_its_dispatch_can_be_quiet() {
+        let zen5 = modelled_paces(&Model::named("znver5").unwrap()).ok();
+        let paces = [10.7, 1.05];
+        let sample = Sample { cycles: 1.0, paces };
+        assert_eq!(quiet(&[sample], quiet_limits(&[paces; 100], zen5)), [1.0]);
     }
 
     #[test]

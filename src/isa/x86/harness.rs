@@ -105,6 +105,13 @@ pub fn loop_body(code: &[Instruction]) -> Option<&[Instruction]> {
     )
 }
 
+/// `body` as a loop, closed as [`function`] closes it.
+pub fn counted_loop(body: &[u8]) -> Vec<u8> {
+    let mut code = Code(body.to_vec());
+    code.close_loop(0, Some(INTEGER_REGISTERS - 1));
+    code.0
+}
+
 /// Adds a `jne` to the place `head` of the code.
 pub(super) fn branch_back(code: &mut Vec<u8>, head: usize) {
     let back = head as i32 - code.len() as i32;
