@@ -6,7 +6,7 @@ use super::{Basis, Branches, Doubt, Subject, Work, Workload, assumptions};
 use crate::Result;
 use crate::flow::{self, Code, Walk, Walked};
 use crate::model::Model;
-use crate::timing::{Alignment, Simulator, Timed, UNSEEN_CALL_CYCLES};
+use crate::timing::{self, Alignment, Timed, UNSEEN_CALL_CYCLES};
 
 #[derive(Debug, Clone)]
 pub struct Cost {
@@ -75,7 +75,7 @@ pub(super) fn time(
     branches: Branches,
     alignment: Alignment,
 ) -> Timed {
-    Simulator::new(model, alignment).follow(&Walked { code, walk }, branches)
+    timing::follow(model, &Walked { code, walk }, alignment, branches)
 }
 
 /// The cost alone: the oracle of a bisection. A workload made for one build fits any other.

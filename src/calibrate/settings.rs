@@ -71,6 +71,11 @@ fn experiments(model: &Model) -> Vec<Experiment> {
         switch(probes::VECTOR_MOVES, "rename.eliminates_vector_moves"),
         of(probes::INDEX_CHASE, &loads, upto(8)),
         of(
+            probes::MOVED_POINTER_CHASE,
+            &["memory.simple_address_bonus"],
+            upto(2),
+        ),
+        of(
             probes::POINTER_CHASE,
             &["memory.pointer_chase_bonus"],
             upto(2),
@@ -78,11 +83,6 @@ fn experiments(model: &Model) -> Vec<Experiment> {
         of(
             probes::STORES_TO_TWO_LINES,
             &["memory.store_ports"],
-            upto(2),
-        ),
-        of(
-            probes::BYTES_TO_TWO_LINES,
-            &["memory.narrow_store_cycles"],
             upto(2),
         ),
     ];

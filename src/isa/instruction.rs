@@ -97,6 +97,8 @@ pub struct Traits {
     pub reads_high_byte: bool,
     /// Whether it has two operands, and reads the register that is its first.
     pub destructive: bool,
+    /// Whether it is x86's `cmp` or `test`.
+    pub sets_only_flags: bool,
     /// Whether it has both an immediate and an address relative to itself.
     pub immediate_and_relative: bool,
     /// Whether it holds 64 bits of constants.

@@ -34,6 +34,8 @@ pub struct Timing {
     /// Dispatch slots.
     pub uops: u16,
     pub pipes: Uops,
+    /// Its result comes back through one of these, and keeps that from issuing for a cycle.
+    pub result_pipes: PipeSet,
     /// Whether it waits for the old value of its destination.
     pub false_dependence: bool,
     /// Whether its load always takes a dispatch slot of its own.
@@ -83,6 +85,7 @@ struct Correction {
     written: settings::Correction,
     pipes: Option<Uops>,
     closed_pipes: PipeSet,
+    result_pipes: Option<PipeSet>,
     vector_latency: Option<Arc<Formula>>,
     vector_pipes: Option<Arc<VectorPipes>>,
 }
@@ -99,11 +102,13 @@ impl Correction {
         let closed_pipes = names
             .set(written.closed_pipes.as_deref().unwrap_or_default())
             .context(place)?;
+        let result_pipes = written.result_pipes.as_deref().map(|it| names.set(it));
         let vector_latency = written.vector_latency.as_deref().map(Formula::parse);
         let vector_pipes = (written.vector_pipes.as_ref()).map(|it| VectorPipes::parse(it, names));
         Ok(Self {
             vector_latency: vector_latency.transpose().context(place)?.map(Arc::new),
             vector_pipes: vector_pipes.transpose().context(place)?.map(Arc::new),
+            result_pipes: result_pipes.transpose().context(place)?,
             written,
             pipes,
             closed_pipes,
@@ -126,6 +131,7 @@ impl Correction {
         timing.uops = written.uops.unwrap_or(timing.uops);
         timing.false_dependence = written.false_dependence.unwrap_or(timing.false_dependence);
         timing.separate_load = written.separate_load.unwrap_or(timing.separate_load);
+        timing.result_pipes = self.result_pipes.unwrap_or(timing.result_pipes);
         if let Some(pipes) = &self.pipes {
             timing.pipes.clone_from(pipes);
         }

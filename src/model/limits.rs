@@ -6,6 +6,8 @@ use crate::{Error, Result};
 
 /// The most cycles that any one figure may be. It bounds the simulator's memory.
 pub(super) const MAX_CYCLES: u16 = 4000;
+pub(super) const MAX_WIDTH: u16 = 64;
+pub(super) const MAX_ENTRIES: u16 = 2048;
 
 pub(super) fn within<T: Copy + Ord + Display>(
     name: &str,

@@ -12,6 +12,7 @@ mod names;
 mod patterns;
 mod pipes;
 mod run_settings;
+mod schedulers;
 mod settings;
 mod shipped;
 mod source;
@@ -28,9 +29,10 @@ pub use layers::overlay;
 pub use names::{aliases, llvm_choices};
 pub use pipes::{MAX_PIPES, PipeNames, PipeSet, Uop, Uops};
 pub use run_settings::{Caches, Predictor, Supply};
-pub use settings::{
-    Core, Decoders, FrontEnd, FusionRule, MAX_SCHEDULERS, PartialStore, PipeChoice, Rename, RestsOn,
+pub use schedulers::{
+    IntegerQueues, MAX_INTEGER_QUEUES, MAX_SCHEDULERS, PipeChoice, Queues, Scheduler, VectorQueues,
 };
+pub use settings::{Core, Decoders, FrontEnd, FusionRule, PartialStore, Rename, RestsOn};
 pub use shipped::cpus;
 pub use source::FORMAT;
 pub use steering::{STEERING_UNIT, Steering};
@@ -58,6 +60,7 @@ pub struct Model {
     pub rename: Rename,
     pub front_end: FrontEnd,
     pub schedulers: Vec<Scheduler>,
+    pub queues: Queues,
     pub steering: Steering,
     pub memory: Memory,
     pub caches: Caches,
@@ -70,37 +73,35 @@ pub struct Model {
     pub vector_bytes: u16,
     /// The pipes of an operation fused with a branch.
     pub fused_pipes: PipeSet,
+    /// The same where the operation sets only flags.
+    pub fused_test_pipes: PipeSet,
     /// Pipes that run a branch only if it is not taken.
     pub untaken_pipes: PipeSet,
     names: PipeNames,
     forms: Forms,
 }
 
-/// A queue in which uops wait for some of the pipes.
-#[derive(Debug, Clone, Copy)]
-pub struct Scheduler {
-    pub pipes: PipeSet,
-    pub size: u16,
-    /// The instructions that it takes in a cycle.
-    pub width: Option<u16>,
-    pub pipe_choice: PipeChoice,
-}
-
 #[derive(Debug)]
 pub struct Memory {
     /// The least time between two loads whose forwarding fails.
     pub failed_forwarding_gap: u16,
+    /// The least time from a store's reaching the cache to the result of a load that waited for it.
+    pub failed_forwarding_wait: u16,
+    /// The least time for forwarding from a store whose instruction has stored again since.
+    pub stale_forwarding: u8,
     /// Stores reach the cache as aligned blocks of this many bytes, `store_ports` in a cycle.
     pub store_block: Option<u16>,
     pub store_ports: u16,
-    /// For how long a store of under four bytes holds a port, since it reads the block first.
-    pub narrow_store_cycles: u16,
     /// Whether stores that follow one another into one block are written together.
     pub merges_stores: bool,
     /// Whether an instruction that loads and stores at one address computes it only once.
     pub shares_address: bool,
     /// What an integer load saves when its address is a loaded pointer plus a small offset.
     pub pointer_chase_bonus: u8,
+    /// What a load saves when its address has no scale, and at most two parts.
+    pub simple_address_bonus: u8,
+    /// An integer store with two address registers has an idle uop on one of these.
+    pub indexed_store_pipes: PipeSet,
     /// What a load across two cache lines takes longer.
     pub split_load_latency: u8,
     /// A RISC-V vector unit loads and stores aligned blocks of this many bytes, one in a cycle.
@@ -151,6 +152,12 @@ pub fn access_kind(vector: bool, bytes: u16) -> usize {
 impl Memory {
     pub fn access(&self, vector: bool, bytes: u16) -> &AccessTiming {
         &self.accesses[access_kind(vector, bytes)]
+    }
+
+    /// The pipes that compute the address of an integer load.
+    pub fn address_pipes(&self) -> PipeSet {
+        let first = self.access(false, 8).load.first();
+        first.map_or(PipeSet::default(), |uop| uop.pipes)
     }
 
     /// Each kind of access, by the name that files give it.
@@ -225,19 +232,10 @@ impl Model {
     fn from_settings(settings: Settings) -> Result<Self> {
         settings.check_ranges()?;
         let names = PipeNames::new(settings.pipes, &settings.groups, &settings.describe)?;
-        let schedulers = (settings.schedulers.iter())
-            .map(|scheduler| {
-                let (pipes, size) = (names.set(&scheduler.pipes)?, scheduler.size);
-                let pipe_choice = scheduler.pipe_choice.unwrap_or(settings.core.pipe_choice);
-                Ok(Scheduler {
-                    pipes,
-                    size,
-                    width: scheduler.width,
-                    pipe_choice,
-                })
-            })
-            .collect::<Result<_>>()?;
+        let (schedulers, queues) =
+            schedulers::resolve(&settings.schedulers, settings.core.pipe_choice, &names)?;
         let fused_pipes = names.set(&settings.rename.fused_pipes)?;
+        let for_tests = names.set(&settings.rename.fused_test_pipes)?;
         if settings.rename.fusion != FusionRule::None && fused_pipes.is_empty() {
             return Err(Error::input("rename.fusion needs rename.fused_pipes"));
         }
@@ -255,6 +253,7 @@ impl Model {
             rename: settings.rename,
             front_end: settings.front_end,
             schedulers,
+            queues,
             steering: Steering::new(&settings.steering, &names)?,
             memory: memory(&settings.memory, &names)?,
             has_assumed_parts: settings.typical_caches
@@ -265,6 +264,11 @@ impl Model {
             emulated_features: settings.emulated_features,
             vector_bytes: vector_bytes(settings.vector_bytes)?,
             fused_pipes,
+            fused_test_pipes: if for_tests.is_empty() {
+                fused_pipes
+            } else {
+                for_tests
+            },
             forms: Forms::new(settings.table, settings.corrections, &names)?,
             names,
         })
@@ -354,12 +358,15 @@ fn memory(settings: &settings::Memory, names: &PipeNames) -> Result<Memory> {
     let vector256 = settings.vector256.as_ref().unwrap_or(&settings.vector);
     Ok(Memory {
         failed_forwarding_gap: settings.failed_forwarding_gap,
+        failed_forwarding_wait: settings.failed_forwarding_wait,
+        stale_forwarding: settings.stale_forwarding,
         store_block: settings.store_block,
         store_ports: settings.store_ports.unwrap_or(1),
-        narrow_store_cycles: settings.narrow_store_cycles.unwrap_or(1),
         merges_stores: settings.merges_stores,
         shares_address: settings.shares_address,
         pointer_chase_bonus: settings.pointer_chase_bonus,
+        simple_address_bonus: settings.simple_address_bonus,
+        indexed_store_pipes: names.set(&settings.indexed_store_pipes)?,
         split_load_latency: settings.split_load_latency,
         vector_block: settings.vector_block,
         partial_vector_store: settings.partial_vector_store,

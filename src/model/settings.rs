@@ -5,15 +5,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::limits::{MAX_CYCLES, within};
+use super::limits::{MAX_CYCLES, MAX_ENTRIES, MAX_WIDTH, within};
 use super::run_settings::{Caches, Predictor};
+use super::schedulers::{self, PipeChoice};
 use super::steering;
 use crate::isa::Arch;
 use crate::{Error, Result};
-
-const MAX_WIDTH: u16 = 64;
-const MAX_ENTRIES: u16 = 2048;
-pub const MAX_SCHEDULERS: u16 = 8;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,7 +31,7 @@ pub(super) struct Settings {
     pub describe: BTreeMap<String, String>,
     pub core: Core,
     #[serde(default)]
-    pub schedulers: Vec<Scheduler>,
+    pub schedulers: Vec<schedulers::Written>,
     #[serde(default)]
     pub steering: steering::Written,
     #[serde(default)]
@@ -111,30 +108,6 @@ pub struct Core {
     pub(super) untaken_pipes: String,
 }
 
-/// How a uop that several pipes can run gets one of them.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum PipeChoice {
-    /// At issue: whichever is free first.
-    #[default]
-    FirstFree,
-    /// At dispatch: the one for which the fewest uops wait.
-    LeastLoaded,
-    /// At dispatch: each in turn within a cycle, from the one for which the fewest uops wait.
-    Spreading,
-    /// At dispatch: the two least loaded ones take turns, by the counts of the cycle before.
-    Alternating,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Scheduler {
-    pub pipes: String,
-    pub size: u16,
-    pub width: Option<u16>,
-    pub pipe_choice: Option<PipeChoice>,
-}
-
 /// What the core does to instructions before they reach a scheduler.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -150,10 +123,14 @@ pub struct Rename {
     pub borrow_ignores_register: bool,
     /// Whether an indexed address splits a load from its operation.
     pub splits_indexed: bool,
+    /// Whether an integer operation or store with two address registers takes a second slot, as
+    /// does one that changes memory in place, or that loads and fuses with a branch.
+    pub splits_integer_access: bool,
     /// Whether an operation on `ah` and its kin takes a cycle longer.
     pub slow_high_bytes: bool,
     pub fusion: FusionRule,
     pub(super) fused_pipes: String,
+    pub(super) fused_test_pipes: String,
 }
 
 /// Which operations fuse with the conditional branch after them.
@@ -178,6 +155,8 @@ pub struct FrontEnd {
     pub fetch_bytes: Option<u16>,
     /// One cycle's fetch stays inside an aligned window of this many bytes.
     pub window: Option<u16>,
+    /// Whether a window that takes several cycles shares the last of them with the next window.
+    pub packs_windows: bool,
     /// Slots by which fetch can run ahead of dispatch.
     pub queue: u16,
     /// Whether a loop that fits the queue is replayed from it.
@@ -213,15 +192,22 @@ pub struct Decoders {
 pub(super) struct Memory {
     #[serde(default)]
     pub failed_forwarding_gap: u16,
+    #[serde(default)]
+    pub failed_forwarding_wait: u16,
+    #[serde(default)]
+    pub stale_forwarding: u8,
     pub store_block: Option<u16>,
     pub store_ports: Option<u16>,
-    pub narrow_store_cycles: Option<u16>,
     #[serde(default)]
     pub merges_stores: bool,
     #[serde(default)]
     pub shares_address: bool,
     #[serde(default)]
     pub pointer_chase_bonus: u8,
+    #[serde(default)]
+    pub simple_address_bonus: u8,
+    #[serde(default)]
+    pub indexed_store_pipes: String,
     #[serde(default)]
     pub split_load_latency: u8,
     pub vector_block: Option<u16>,
@@ -270,6 +256,7 @@ pub(super) struct Correction {
     pub vector_latency: Option<String>,
     pub vector_pipes: Option<BTreeMap<String, String>>,
     pub closed_pipes: Option<String>,
+    pub result_pipes: Option<String>,
     pub false_dependence: Option<bool>,
     pub ignores_late_source: Option<bool>,
     pub separate_load: Option<bool>,
@@ -280,7 +267,6 @@ impl Settings {
     pub fn check_ranges(&self) -> Result<()> {
         let (core, front, memory) = (&self.core, &self.front_end, &self.memory);
         let decoders = front.decoders.as_ref();
-        let schedulers = u16::try_from(self.schedulers.len()).unwrap_or(u16::MAX);
         let widths = [
             ("core.dispatch_width", Some(core.dispatch_width)),
             ("core.retire_width", core.retire_width),
@@ -295,7 +281,6 @@ impl Settings {
             ),
             ("memory.store_block", memory.store_block),
             ("memory.store_ports", memory.store_ports),
-            ("memory.narrow_store_cycles", memory.narrow_store_cycles),
         ];
         let sizes = [
             ("core.reorder_buffer", core.reorder_buffer),
@@ -326,21 +311,13 @@ impl Settings {
             within(name, value, 1, MAX_ENTRIES)?;
         }
         within(
-            "the number of schedulers",
-            Some(schedulers),
-            0,
-            MAX_SCHEDULERS,
-        )?;
-        for scheduler in &self.schedulers {
-            within("a scheduler's size", Some(scheduler.size), 1, MAX_ENTRIES)?;
-            within("a scheduler's width", scheduler.width, 1, MAX_WIDTH)?;
-        }
-        within(
             "memory.failed_forwarding_gap",
             Some(memory.failed_forwarding_gap),
             0,
             MAX_CYCLES,
         )?;
+        let wait = Some(memory.failed_forwarding_wait);
+        within("memory.failed_forwarding_wait", wait, 0, MAX_CYCLES)?;
         for access in accesses.chain(&memory.vector256).chain(&memory.vector512) {
             within("load_latency", Some(access.load_latency), 1, MAX_CYCLES)?;
             within(

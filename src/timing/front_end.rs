@@ -50,6 +50,8 @@ pub(super) struct FrontEnd<'m> {
     position: u64,
     window: u64,
     window_bits: u32,
+    /// The cycle in which fetch came to that window.
+    window_cycle: u64,
     predecoder: Predecoder,
     /// The line that the jump erratum last kept out of the uop cache.
     uncached_line: Option<u64>,
@@ -91,6 +93,7 @@ impl<'m> FrontEnd<'m> {
             lead: (settings.queue / model.core.dispatch_width).into(),
             position: 0,
             window: 0,
+            window_cycle: 0,
             window_bits: settings.window.map_or(u64::BITS - 1, u16::ilog2),
             predecoder: Predecoder::default(),
             uncached_line: None,
@@ -108,6 +111,20 @@ impl<'m> FrontEnd<'m> {
 
     pub fn cycle(&self) -> u64 {
         self.cycle
+    }
+
+    /// How many more taken branches it can have followed by `now`.
+    #[inline]
+    pub fn branches_by(&self, now: u64) -> u64 {
+        match self.settings.taken_branch {
+            0 => u64::MAX,
+            1 => now.saturating_sub(self.cycle),
+            cycles => now.saturating_sub(self.cycle) / u64::from(cycles),
+        }
+    }
+
+    pub fn lead(&self) -> u64 {
+        self.lead
     }
 
     pub fn path(&self) -> Path {
@@ -277,10 +294,12 @@ impl<'m> FrontEnd<'m> {
         let window = self.position.wrapping_sub(1) >> self.window_bits;
         let has_origin = self.placed || self.live_branches + self.loop_branches > 0;
         if window != self.window && !restarts && has_origin && self.path == Path::Fetch {
-            self.hold_until(self.cycle + 1);
+            let packs = self.settings.packs_windows;
+            self.hold_until(if packs { self.window_cycle } else { self.cycle } + 1);
         }
         if window != self.window || restarts {
             (self.window, self.capacity) = (window, self.full_capacity);
+            self.window_cycle = self.cycle;
         }
     }
 

@@ -7,7 +7,7 @@ use super::op::{Load, Store};
 use super::passage::{Forwarded, Loading};
 use super::reservations::Reservations;
 use super::stores::{Entry, Span, StoreQueue};
-use crate::model::Model;
+use crate::model::{Model, PipeSet};
 
 pub(super) struct LoadStoreUnit<'m> {
     model: &'m Model,
@@ -47,8 +47,9 @@ impl<'m> LoadStoreUnit<'m> {
         load: &Load,
         request: Request,
         (ready, latency): (u64, u16),
+        open: PipeSet,
     ) -> Loading {
-        let issued = pipes.book_all(&load.uops, ready);
+        let issued = pipes.book_all(&load.uops, open, ready);
         let mut loading = Loading {
             ready,
             issued,
@@ -64,7 +65,7 @@ impl<'m> LoadStoreUnit<'m> {
             bytes: load.bytes,
         };
         if span.splits(load.block.into()) {
-            loading.from_cache = self.load_second_line(pipes, load, issued);
+            loading.from_cache = self.load_second_line(pipes, load, open, issued);
         }
         loading.wait = self.wait_for_line(request, pipes.now(), issued);
         let waited = loading.wait.map_or(0, |wait| wait.until - issued);
@@ -73,13 +74,18 @@ impl<'m> LoadStoreUnit<'m> {
         if let Some(&store) = self.stores.find(span, pipes.now()) {
             let failed = !store.span.contains(span);
             let mut latency = load.forwarding.max(store.forwarding);
+            let stale = self.model.memory.stale_forwarding.into();
+            if latency < stale && self.stores.is_stale(&store) {
+                latency = stale;
+            }
             if failed {
                 latency = latency.max(load.failed_forwarding);
             }
             let with_data = store.data_ready + u64::from(latency);
             loading.result = if failed {
                 // The load reads the cache once the store has reached it.
-                let after_store = store.written + u64::from(load.latency);
+                let wait = load.latency.max(self.model.memory.failed_forwarding_wait);
+                let after_store = store.written + u64::from(wait);
                 self.fail_forwarding(loading.from_cache.max(with_data).max(after_store))
             } else {
                 // A store gives its data without waiting for its line.
@@ -96,8 +102,16 @@ impl<'m> LoadStoreUnit<'m> {
 
     /// The cycle in which a load across two lines has both.
     #[cold]
-    fn load_second_line(&self, pipes: &mut Reservations, load: &Load, issued: u64) -> u64 {
-        let booked = load.second_line().map(|uop| pipes.book_all(&[uop], issued));
+    fn load_second_line(
+        &self,
+        pipes: &mut Reservations,
+        load: &Load,
+        open: PipeSet,
+        issued: u64,
+    ) -> u64 {
+        let booked = load
+            .second_line()
+            .map(|uop| pipes.book_all(&[uop], open, issued));
         let again = booked.fold(issued, u64::max);
         let last = if load.is_chained { issued + 1 } else { again };
         last + u64::from(load.latency) + u64::from(self.model.memory.split_load_latency)
@@ -122,6 +136,7 @@ impl<'m> LoadStoreUnit<'m> {
         let entry = Entry {
             span: span.unwrap_or_default(),
             instruction: request.instruction,
+            site: store.site,
             data_ready,
             forwarding: store.forwarding,
             written: wait.map_or(retired, |wait| wait.until.max(retired)),

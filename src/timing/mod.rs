@@ -9,6 +9,7 @@ mod cause;
 mod chains;
 mod critical_path;
 mod explain;
+mod follow;
 mod front_end;
 mod load_store;
 mod misses;
@@ -17,6 +18,7 @@ mod passage;
 mod pipeline;
 mod predictor;
 mod pressure;
+mod queues;
 mod registers;
 mod reservations;
 pub mod run;
@@ -32,9 +34,10 @@ mod what_if;
 
 pub use cause::{Bottleneck, Cause, ChainLink, LimitKind, Operand, PipeUser};
 pub use explain::EXPLAINED;
+pub use follow::{BULK_START_CYCLES, Timed, UNSEEN_CALL_CYCLES, follow};
 pub use front_end::Alignment;
 pub use passage::Stamps;
-pub use simulator::{BULK_START_CYCLES, Simulator, Timed, UNSEEN_CALL_CYCLES};
+pub use simulator::Simulator;
 pub use stall::{Stall, Stalls};
 
 use std::borrow::Cow;

@@ -1,5 +1,6 @@
 //! An instruction bound to a model.
 
+use super::queues::Entries;
 use super::registers::{Address, Results, Sources};
 use super::reservations::Schedulers;
 use super::stores::Span;
@@ -23,16 +24,22 @@ pub struct Op {
     pub(super) is_jump: bool,
     /// Slots in dispatch and in the reorder buffer.
     pub(super) slots: u16,
+    /// The same for it and a branch that it fuses with.
+    pub(super) fused_slots: u16,
     /// Slots in the decoders and the uop cache, before an indexed address splits any.
     pub(super) decoded_slots: u16,
     /// Those in which it needs room.
     pub(super) schedulers: Schedulers,
+    /// What it needs of split schedulers: alone, and fused with a branch.
+    pub(super) entries: [Entries; 2],
     /// The parts of a cycle that it takes to hand its uops to them.
     pub(super) steering: u32,
     /// Whether it must be the first that is dispatched in its cycle.
     pub(super) is_microcoded: bool,
     /// As the first of a fused pair, a bit for each kind of branch that it fuses with.
     pub(super) fuses_with: u8,
+    /// Where such a pair runs.
+    pub(super) fused_pipes: PipeSet,
     /// As a branch, the bit of its kind.
     pub(super) branch_kind: u8,
     pub(super) reads: Sources,
@@ -52,6 +59,8 @@ pub struct Op {
     /// Whether it only moves a value from memory to a register.
     pub(super) is_plain_load: bool,
     pub(super) uops: Uops,
+    /// The uop that brings its result back.
+    pub(super) result_uop: Option<Uop>,
     pub(super) load: Option<Load>,
     pub(super) store: Option<Store>,
     pub(super) vector: Option<VectorOp>,
@@ -83,9 +92,13 @@ impl Load {
 
 #[derive(Debug, Clone)]
 pub(super) struct Store {
+    /// The address of its instruction.
+    pub site: u64,
     pub address: Address,
     pub bytes: u16,
     pub forwarding: u16,
+    /// It waits for nothing, and nothing waits for it.
+    pub idle_uop: Option<Uop>,
     pub address_uops: Uops,
     pub uops: Uops,
 }
@@ -123,11 +136,14 @@ impl Op {
             traits,
             is_jump: instruction.control != Control::Next,
             slots,
+            fused_slots: slots,
             decoded_slots,
             schedulers: Schedulers::default(),
+            entries: Default::default(),
             steering: 0,
             is_microcoded: (model.core.microcode_slots).is_some_and(|least| timing.uops >= least),
             fuses_with: 0,
+            fused_pipes: PipeSet::default(),
             branch_kind: 0,
             reads: instruction.reads.iter().copied().collect(),
             writes: instruction.writes.iter().copied().collect(),
@@ -144,10 +160,11 @@ impl Op {
             renamed: None,
             is_plain_load: false,
             uops: Uops::from_slice(&timing.pipes),
+            result_uop: one_cycle_on(timing.result_pipes),
             load: instruction.load.map(|access| load(model, &traits, access)),
             store: instruction
                 .store
-                .map(|access| store(model, instruction, access)),
+                .map(|access| store(model, instruction, timing, access)),
             vector: None,
             guessed: listed.is_none(),
         };
@@ -158,8 +175,9 @@ impl Op {
             op.latency += 1;
         }
         op.set_dependences(model, timing);
-        op.set_fusion(model.rename.fusion);
+        op.set_fusion(model);
         op.set_schedulers(model);
+        op.set_entries(model);
         op
     }
 
@@ -169,6 +187,7 @@ impl Op {
             address,
             length,
             slots: 1,
+            fused_slots: 1,
             decoded_slots: 1,
             guessed: true,
             ..Self::default()
@@ -196,11 +215,13 @@ impl Op {
         self.uop_lists().into_iter().flatten()
     }
 
-    fn uop_lists(&self) -> [&[Uop]; 4] {
+    fn uop_lists(&self) -> [&[Uop]; 6] {
         let (load, store) = (self.load.as_ref(), self.store.as_ref());
         [
             load.map_or(&[], |load| &load.uops),
             &self.uops,
+            self.result_uop.as_slice(),
+            store.map_or(&[], |store| store.idle_uop.as_slice()),
             store.map_or(&[], |store| &store.address_uops),
             store.map_or(&[], |store| &store.uops),
         ]
@@ -293,11 +314,11 @@ impl Op {
             && (self.uops.is_empty() || self.writeback.is_some() && self.latency == 0);
     }
 
-    fn set_fusion(&mut self, rule: FusionRule) {
+    fn set_fusion(&mut self, model: &Model) {
         const SIGNED: u8 = 1;
         const UNSIGNED: u8 = 2;
         const OTHER: u8 = 4;
-        match (self.traits.fusion, rule) {
+        match (self.traits.fusion, model.rename.fusion) {
             (None, _) | (_, FusionRule::None) => {}
             (Some(Fusion::SignedBranch), _) => self.branch_kind = SIGNED,
             (Some(Fusion::UnsignedBranch), _) => self.branch_kind = UNSIGNED,
@@ -310,6 +331,16 @@ impl Op {
             (Some(Fusion::Count), _) => self.fuses_with = SIGNED,
             (Some(Fusion::Logic), _) => {}
         }
+        if self.fuses_with != 0 {
+            self.fused_pipes = if self.traits.sets_only_flags {
+                model.fused_test_pipes
+            } else {
+                model.fused_pipes
+            };
+            if model.rename.splits_integer_access && self.load.is_some() {
+                self.fused_slots = self.slots.max(2);
+            }
+        }
     }
 
     fn set_schedulers(&mut self, model: &Model) {
@@ -320,6 +351,28 @@ impl Op {
         }
         (self.schedulers, self.steering) = (Schedulers::of(model, pipes), steering);
     }
+
+    fn set_entries(&mut self, model: &Model) {
+        if self.is_microcoded || model.queues.integer.is_none() && model.queues.vector.is_none() {
+            return;
+        }
+        let is_vector = self.traits.vector && (self.store.is_some() || !self.uops.is_empty());
+        let loaded = self.load.iter().map(|load| &load.uops);
+        let mut addresses = loaded.chain(self.store.iter().map(|store| &store.address_uops));
+        let address = addresses
+            .find_map(|uops| Some(uops.first()?.pipes))
+            .unwrap_or_default();
+        let idle = self
+            .store
+            .as_ref()
+            .and_then(|store| store.idle_uop.as_ref());
+        let uops = self.uops.iter().chain(idle).map(|uop| uop.pipes);
+        self.entries[0] = Entries::new(model, uops, address, (self.slots, is_vector));
+        if self.fuses_with != 0 {
+            let pair = std::iter::once(self.fused_pipes);
+            self.entries[1] = Entries::new(model, pair, address, (self.fused_slots, false));
+        }
+    }
 }
 
 /// The uop with the pipes that are left to it if it is that of a taken branch.
@@ -329,6 +382,14 @@ pub(super) fn as_run(model: &Model, mut uop: Uop, taken: bool) -> Uop {
         uop.avoid(model.untaken_pipes);
     }
     uop
+}
+
+fn one_cycle_on(pipes: PipeSet) -> Option<Uop> {
+    (!pipes.is_empty()).then_some(Uop { pipes, cycles: 1 })
+}
+
+fn has_two_registers(access: Access) -> bool {
+    access.base.is_some() && access.index.is_some()
 }
 
 fn is_eliminated(model: &Model, idiom: Idiom) -> bool {
@@ -352,6 +413,12 @@ fn slots(model: &Model, instruction: &Instruction, timing: &Timing) -> (u16, u16
     let decoded = timing.uops
         + u16::from(stores && model.core.store_takes_slot)
         + u16::from(is_apart && (operated_load.is_some() || stores));
+    if model.rename.splits_integer_access && !traits.vector && decoded < 2 {
+        let mut accesses = operated_load.into_iter().chain(instruction.store);
+        if accesses.any(has_two_registers) || stores && instruction.load.is_some() {
+            return (2, 2);
+        }
+    }
     let is_indexed = operated_load.is_some_and(|access| access.index.is_some());
     let is_split = splits && is_indexed && !is_apart && (stores || !traits.destructive);
     (decoded.max(1), decoded.max(1) + u16::from(is_split))
@@ -370,10 +437,13 @@ fn load(model: &Model, traits: &Traits, access: Access) -> Load {
     let is_simple = access.base.is_some()
         && access.index.is_none()
         && (0..SMALL_OFFSET).contains(&access.displacement);
+    let has_two_parts = access.base.is_none() || access.displacement == 0;
+    let is_quick = access.index.is_none() || access.scale == 1 && has_two_parts;
+    let bonus = u16::from(is_quick) * u16::from(model.memory.simple_address_bonus);
     Load {
         address: address_registers(access),
         bytes: access.bytes.max(1),
-        latency: timing.load_latency,
+        latency: timing.load_latency.saturating_sub(bonus).max(1),
         chase_bonus: if is_simple && !traits.vector {
             model.memory.pointer_chase_bonus
         } else {
@@ -387,7 +457,7 @@ fn load(model: &Model, traits: &Traits, access: Access) -> Load {
     }
 }
 
-fn store(model: &Model, instruction: &Instruction, access: Access) -> Store {
+fn store(model: &Model, instruction: &Instruction, operation: &Timing, access: Access) -> Store {
     let timing = access_timing(model, &instruction.traits, access);
     let mut address_uops = Uops::from_slice(&timing.store_address);
     if model.memory.shares_address && instruction.load == Some(access) {
@@ -398,9 +468,13 @@ fn store(model: &Model, instruction: &Instruction, access: Access) -> Store {
             .for_each(|uop| uop.avoid(model.memory.unindexed_pipes));
     }
     Store {
+        site: instruction.address,
         address: address_registers(access),
         bytes: access.bytes.max(1),
         forwarding: timing.forwarding,
+        idle_uop: one_cycle_on(model.memory.indexed_store_pipes).filter(|_| {
+            !instruction.traits.vector && has_two_registers(access) && operation.pipes.is_empty()
+        }),
         address_uops,
         uops: Uops::from_slice(&timing.store),
     }

@@ -1,5 +1,6 @@
 //! Which pipe is taken in which cycle, and how full the schedulers and this cycle's dispatch are.
 
+use super::queues::Placement;
 use crate::model::{MAX_PIPES, Model, PipeChoice, PipeSet, Uop};
 
 /// Cycles in one word of a pipe's bitmap.
@@ -9,6 +10,8 @@ const FIRST_WORDS: usize = 4;
 const CLEAR_LEAD: u32 = 3;
 /// What one waiting uop adds to a pipe's load. The bits below it tell the pipes apart.
 const WAITING: u32 = MAX_PIPES as u32;
+/// A pipe that no model with `one_result` has. Results are booked on it.
+const RESULTS: usize = MAX_PIPES - 1;
 const COUNTER_BITS: usize = 16;
 const TOP_BIT: usize = COUNTER_BITS - 1;
 
@@ -20,7 +23,8 @@ impl Schedulers {
     /// 1 for each scheduler that serves some of `pipes`.
     pub fn of(model: &Model, pipes: PipeSet) -> Self {
         Self::counting(model, |position| {
-            model.schedulers[position].pipes.overlaps(pipes).into()
+            let scheduler = &model.schedulers[position];
+            u16::from(scheduler.pipes.overlaps(pipes) && !scheduler.is_split)
         })
     }
 
@@ -45,9 +49,9 @@ impl Schedulers {
 
 /// Where and when a uop runs.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Booking {
-    pub pipe: usize,
-    pub cycle: u64,
+struct Booking {
+    pipe: usize,
+    cycle: u64,
 }
 
 /// `busy` and `leaving` are rings that start at `now`, and grow when a booking lies beyond them.
@@ -66,6 +70,10 @@ pub(super) struct Reservations {
     fresh: [u8; MAX_PIPES],
     choice: [PipeChoice; MAX_PIPES],
     scheduler_of: [Schedulers; MAX_PIPES],
+    /// The pipes whose uops are counted here. On a core with split schedulers, those count.
+    counted: PipeSet,
+    /// The pipe that gives one result a cycle.
+    one_result: PipeSet,
     occupancy: Schedulers,
     /// The instructions that have entered in this cycle.
     entered: Schedulers,
@@ -82,6 +90,12 @@ impl Reservations {
                 choice[pipe] = scheduler.pipe_choice;
             }
         }
+        let whole = model.schedulers.iter().filter(|it| !it.is_split);
+        let counted = match model.schedulers.iter().any(|it| it.is_split) {
+            true => whole.fold(PipeSet::default(), |all, it| all.union(it.pipes)),
+            false => PipeSet(u32::MAX),
+        };
+        let one_result = model.queues.integer.as_ref().map(|it| it.one_result);
         let none_entered = Schedulers::up_to(model, |position| model.schedulers[position].width);
         Self {
             now: 0,
@@ -93,6 +107,8 @@ impl Reservations {
             fresh: [0; MAX_PIPES],
             choice,
             scheduler_of,
+            counted,
+            one_result: one_result.unwrap_or_default(),
             occupancy: Schedulers::up_to(model, |position| Some(model.schedulers[position].size)),
             entered: none_entered,
             none_entered,
@@ -106,7 +122,7 @@ impl Reservations {
     }
 
     pub fn loads(&self) -> &[u32] {
-        &self.loads
+        &self.loads[..(u32::BITS - self.counted.0.leading_zeros()) as usize]
     }
 
     /// Moves on to a cycle that can dispatch an instruction to `schedulers`.
@@ -148,8 +164,17 @@ impl Reservations {
     }
 
     /// Moves on to a later cycle. Uops that issue up to it leave their schedulers.
-    #[inline(never)]
+    #[inline(always)]
     fn advance(&mut self, cycle: u64) {
+        if self.counted.is_empty() && cycle / WORD == self.now / WORD {
+            (self.now, self.slots) = (cycle, 0);
+        } else {
+            self.advance_counts(cycle);
+        }
+    }
+
+    #[inline(never)]
+    fn advance_counts(&mut self, cycle: u64) {
         // After one turn of the ring nothing is left in it.
         let last = cycle.min(self.now + self.leaving.len() as u64 + WORD);
         let mut occupancy = self.occupancy.0;
@@ -168,22 +193,75 @@ impl Reservations {
         (self.fresh, self.entered) = ([0; MAX_PIPES], self.none_entered);
     }
 
-    /// Books the uops of one dispatch slot, and returns the cycle of the last.
+    /// Books the uops of one dispatch slot, on `open` pipes where they can, and returns the cycle
+    /// of the last.
     #[inline(always)]
-    pub fn book_all(&mut self, uops: &[Uop], ready: u64) -> u64 {
-        let cycles = uops
-            .iter()
-            .map(|&uop| self.book(uop, ready, self.slots).cycle);
-        cycles.fold(ready, u64::max)
+    pub fn book_all(&mut self, uops: &[Uop], open: PipeSet, ready: u64) -> u64 {
+        let confined = uops.iter().map(|&uop| Placement::confine(uop, open));
+        (confined.map(|uop| self.book(uop, ready, self.slots))).fold(ready, u64::max)
+    }
+
+    /// Books the uop of an operation whose result comes after `latency`.
+    #[inline(always)]
+    pub fn book_operation(&mut self, uop: Uop, ready: u64, latency: u16) -> u64 {
+        let ready = if uop.pipes == self.one_result {
+            self.wait_for_result(ready, latency.max(1).into())
+        } else {
+            ready
+        };
+        self.book(uop, ready, self.slots)
     }
 
     /// Books a uop that is dispatched in `slot` of this cycle, for `ready` or later.
     #[inline(always)]
-    pub fn book(&mut self, uop: Uop, ready: u64, slot: u16) -> Booking {
-        let booking = self.book_cycle(uop.pipes, ready, slot);
+    pub fn book(&mut self, uop: Uop, ready: u64, slot: u16) -> u64 {
+        let booking = match uop.pipes {
+            pipes if pipes.overlaps(self.counted) => self.book_cycle(pipes, ready, slot),
+            pipes if pipes.0.is_power_of_two() => {
+                let pipe = pipes.0.trailing_zeros() as usize;
+                let cycle = self.take(pipe, ready);
+                Booking { pipe, cycle }
+            }
+            pipes => self.take_any(pipes, ready),
+        };
         match uop.cycles {
-            ..=1 => booking,
+            ..=1 => booking.cycle,
             cycles => self.prolong(booking, cycles),
+        }
+    }
+
+    /// Books a result of the pipe that gives one a cycle, and returns when its uop can issue.
+    #[inline(never)]
+    fn wait_for_result(&mut self, ready: u64, latency: u64) -> u64 {
+        let mut cycle = self.next_free(self.one_result, ready);
+        if latency > 1 {
+            // A slow uop does not wait. A quick one that had its place issues again later.
+            let result = self.take(RESULTS, cycle + latency);
+            if result > cycle + latency {
+                self.take(self.one_result.0.trailing_zeros() as usize, result - 1);
+            }
+            return cycle;
+        }
+        loop {
+            let result = self.next_free(PipeSet::only(RESULTS), cycle + 1);
+            if result == cycle + 1 {
+                self.take(RESULTS, result);
+                return cycle;
+            }
+            cycle = self.next_free(self.one_result, result - 1);
+        }
+    }
+
+    #[inline(never)]
+    fn take_any(&mut self, pipes: PipeSet, ready: u64) -> Booking {
+        let mut cycle = ready;
+        loop {
+            let (busy, bit) = (self.busy_around(cycle), 1 << (cycle % WORD));
+            if let Some(pipe) = pipes.iter().find(|&pipe| busy[pipe] & bit == 0) {
+                busy[pipe] |= bit;
+                return Booking { pipe, cycle };
+            }
+            cycle = self.next_free(pipes, cycle);
         }
     }
 
@@ -210,25 +288,13 @@ impl Reservations {
     /// one piece and delay the older uops instead, which leaves the pipe as busy. Its cycle is
     /// that of a run in one piece with the same end.
     #[inline(never)]
-    fn prolong(&mut self, Booking { pipe, cycle }: Booking, cycles: u16) -> Booking {
+    fn prolong(&mut self, Booking { pipe, cycle }: Booking, cycles: u16) -> u64 {
         let last = (1..cycles).fold(cycle, |cycle, _| self.take(pipe, cycle + 1));
-        Booking {
-            pipe,
-            cycle: last + 1 - u64::from(cycles),
-        }
-    }
-
-    /// Takes back the booking of a one-cycle uop that was made in this cycle.
-    pub fn cancel(&mut self, Booking { pipe, cycle }: Booking) {
-        let (word, slot) = (self.word(cycle), self.slot(cycle));
-        self.busy[word][pipe] &= !(1 << (cycle % WORD));
-        self.leaving[slot].0 &= !(1 << pipe);
-        self.loads[pipe] -= WAITING;
-        self.fresh[pipe] = self.fresh[pipe].wrapping_sub(1);
-        self.occupancy.0 -= self.scheduler_of[pipe].0;
+        last + 1 - u64::from(cycles)
     }
 
     /// The first cycle from `ready` on in which one of `pipes` is free.
+    #[inline]
     pub fn next_free(&mut self, pipes: PipeSet, ready: u64) -> u64 {
         let mut cycle = ready;
         loop {

@@ -6,10 +6,13 @@ use super::front_end::{FrontEnd, Path};
 use super::op::{Load, Op, as_run};
 use super::passage::Forwarded;
 use super::pressure::Demand;
-use super::simulator::{BUDGET, Simulator};
+use super::simulator::Simulator;
 use super::stores::{CacheWriter, Span};
 use crate::model::{Model, STEERING_UNIT, Uop};
 use crate::trace::{LINE, LoopStep, Strided};
+
+/// The decoders' pace is taken over about this many instructions at most.
+const MOST_DECODED: u64 = 900;
 
 pub(super) struct Loop<'a> {
     pub model: &'a Model,
@@ -71,11 +74,11 @@ impl<'a> Loop<'a> {
             |uop: &Uop| demand.add(&as_run(self.model, *uop, self.steps[position].taken), 1.0);
         if self.fused[position] {
             add(&Uop {
-                pipes: self.model.fused_pipes,
+                pipes: self.ops[position - 1].fused_pipes,
                 cycles: 1,
             });
         } else if self.fused.get(position + 1) != Some(&true) {
-            op.uops.iter().for_each(add);
+            op.uops.iter().chain(&op.result_uop).for_each(add);
         }
         if let Some(load) = &op.load {
             let splits = self.steps[position]
@@ -91,6 +94,7 @@ impl<'a> Loop<'a> {
                 .address_uops
                 .iter()
                 .chain(&store.uops)
+                .chain(&store.idle_uop)
                 .for_each(|uop| demand.add(uop, 1.0));
         }
         if let (Some(access), Some(_)) = (self.steps[position].store, op.vector) {
@@ -103,10 +107,10 @@ impl<'a> Loop<'a> {
 
     /// The dispatch slots of one instruction.
     pub fn slots(&self, position: usize) -> u32 {
-        if self.fused[position] {
-            0
-        } else {
-            self.ops[position].slots.into()
+        match self.fused[position..] {
+            [true, ..] => 0,
+            [_, true, ..] => self.ops[position].fused_slots.into(),
+            _ => self.ops[position].slots.into(),
         }
     }
 
@@ -145,7 +149,7 @@ impl<'a> Loop<'a> {
                     2,
                     copies
                         .max(4)
-                        .min(*BUDGET.end() as u64 / self.ops.len().max(1) as u64 + 2),
+                        .min(MOST_DECODED / self.ops.len().max(1) as u64 + 2),
                     bytes,
                 )
             }

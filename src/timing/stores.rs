@@ -54,6 +54,8 @@ pub(super) struct Entry {
     pub span: Span,
     /// The number of the instruction in the run.
     pub instruction: u64,
+    /// The address of that instruction.
+    pub site: u64,
     pub data_ready: u64,
     pub forwarding: u16,
     /// The cycle in which it reaches the cache.
@@ -132,10 +134,20 @@ impl StoreQueue {
         if self.last_written <= now || !load.lines().any(may_overlap) {
             return None;
         }
-        let (younger, older) = self.entries.split_at(self.oldest);
-        (younger.iter().rev().chain(older.iter().rev()))
+        self.youngest_first()
             .take_while(|entry| entry.written > now)
             .find(|entry| entry.span.bytes > 0 && entry.span.overlaps(load))
+    }
+
+    /// Whether the instruction of `store` has stored again since.
+    pub fn is_stale(&self, store: &Entry) -> bool {
+        let latest = self.youngest_first().find(|it| it.site == store.site);
+        latest.is_some_and(|it| it.instruction != store.instruction)
+    }
+
+    fn youngest_first(&self) -> impl Iterator<Item = &Entry> {
+        let (younger, older) = self.entries.split_at(self.oldest);
+        younger.iter().rev().chain(older.iter().rev())
     }
 }
 
@@ -145,7 +157,6 @@ pub(super) struct CacheWriter {
     block_bits: Option<u32>,
     merges: bool,
     ports: u64,
-    narrow_cycles: u64,
     last_block: u64,
     /// The ports that are still free in the cycle of the last store.
     free_ports: u64,
@@ -157,7 +168,6 @@ impl CacheWriter {
             block_bits: model.memory.store_block.map(u16::ilog2),
             merges: model.memory.merges_stores,
             ports: model.memory.store_ports.into(),
-            narrow_cycles: model.memory.narrow_store_cycles.into(),
             last_block: 0,
             free_ports: 0,
         }
@@ -173,12 +183,7 @@ impl CacheWriter {
             span.address.saturating_add(rest.into()) >> bits,
         );
         let joins = std::mem::replace(&mut self.last_block, last) == first && self.merges;
-        let each = if span.bytes < 4 {
-            self.narrow_cycles
-        } else {
-            1
-        };
-        let (uses, mut cycles) = ((last - first + u64::from(!joins)) * each, 0);
+        let (uses, mut cycles) = (last - first + u64::from(!joins), 0);
         while self.free_ports < uses {
             (self.free_ports, cycles) = (self.free_ports + self.ports, cycles + 1);
         }

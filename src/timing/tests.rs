@@ -1,5 +1,7 @@
 //! Each mechanism on a loop that shows it alone, and what must hold for any code.
 
+use std::iter::empty;
+
 use proptest::prelude::*;
 
 use super::op::Op;
@@ -325,7 +327,9 @@ fn mispredictions_and_stalls_cost_their_cycles() {
             mispredicted,
             ..Outcome::default()
         };
-        pipeline.run(&op, Execution::default(), outcome).stamps
+        pipeline
+            .run(&op, (Execution::default(), outcome), empty())
+            .stamps
     };
     let (wrong, next) = (run(true), run(false));
     assert_eq!(
@@ -335,7 +339,7 @@ fn mispredictions_and_stalls_cost_their_cycles() {
     let before = pipeline.cycles();
     pipeline.stall(1_000_000_000);
     assert_eq!(pipeline.cycles(), before + 1_000_000_000);
-    let after = pipeline.run(&op, Execution::default(), Outcome::default());
+    let after = pipeline.run(&op, Default::default(), empty());
     assert!(after.stamps.issued > 1_000_000_000);
 }
 

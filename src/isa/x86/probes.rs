@@ -10,6 +10,8 @@ pub const VECTOR_MOVES: Code = b"\x0f\x28\xc8\x0f\x28\xc1";
 /// `mov (%rsi,%rax,4), %eax` and `mov (%rax), %rax`.
 pub const INDEX_CHASE: Code = b"\x8b\x04\x86";
 pub const POINTER_CHASE: Code = b"\x48\x8b\x00";
+/// The second, and then `or $0, %rax`.
+pub const MOVED_POINTER_CHASE: Code = b"\x48\x8b\x00\x48\x83\xc8\x00";
 
 /// For each kind of access, a load from `(%rsi)` whose value is stored there again.
 pub const FORWARDED: [(&str, Code); 5] = [
@@ -36,9 +38,8 @@ pub const STORE: Code = b"\x89\x06";
 /// The same with `vmovaps` and `%zmm0`.
 pub const WIDEST_LOAD: Code = b"\x62\xf1\x7c\x48\x28\x06";
 pub const WIDEST_STORE: Code = b"\x62\xf1\x7c\x48\x29\x06";
-/// Stores to `(%rsi)` and `(%rdi)`: of `%eax`, and of bytes that move on with `%rax`.
+/// Stores of `%eax` to `(%rsi)` and `(%rdi)`.
 pub const STORES_TO_TWO_LINES: Code = b"\x89\x06\x89\x07";
-pub const BYTES_TO_TWO_LINES: Code = b"\x88\x1c\x06\x88\x1c\x07\x48\xff\xc0";
 
 /// Instructions that do not depend on their own copies. The pipes of the first of a family also
 /// run the others.

@@ -26,6 +26,7 @@ pub(super) fn of(native: &Instruction, info: &InstructionInfo, bytes: &[u8]) -> 
         destructive: native.op_count() == 2
             && native.op0_kind() == OpKind::Register
             && info.op0_access() != OpAccess::Write,
+        sets_only_flags: matches!(native.mnemonic(), Mnemonic::Cmp | Mnemonic::Test),
         immediate_and_relative: has_immediate(native) && native.is_ip_rel_memory_operand(),
         wide_immediate: has(OpKind::Immediate64),
         length_changing_prefix: has(OpKind::Immediate16) && prefixes.contains(&0x66),

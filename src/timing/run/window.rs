@@ -6,6 +6,8 @@ use crate::isa::VectorState;
 use crate::model::Model;
 use crate::timing::caches::Miss;
 use crate::timing::critical_path::{self, Executed, REACH};
+use crate::timing::op::Op;
+use crate::timing::passage::Passage;
 use crate::timing::pipeline::Pipeline;
 use crate::timing::{Alignment, Outcome};
 use crate::trace::Execution;
@@ -45,6 +47,8 @@ pub(super) struct Window<'m> {
     /// The cycle at which measuring began.
     start: u64,
     executed: Vec<Executed>,
+    /// What the last of those did. They go through the pipeline when the phase ends.
+    waiting: Vec<Execution>,
     accessed: Vec<Accessed>,
     pub fetch_miss: Option<Miss>,
     /// That of the running block, whether the window is open or not.
@@ -60,6 +64,7 @@ impl<'m> Window<'m> {
             weight: 0.0,
             start: 0,
             executed: Vec::new(),
+            waiting: Vec::new(),
             accessed: Vec::new(),
             fetch_miss: None,
             vector: None,
@@ -153,8 +158,9 @@ impl<'m> Window<'m> {
                 position: position as u16,
                 owner: (finished.block as u32) << 1 | u32::from(finished.is_inside),
                 outcome,
-                passage: self.pipeline.run(op, execution, outcome),
+                passage: Passage::default(),
             });
+            self.waiting.push(execution);
         }
         self.accessed.clear();
         if let Some(weight) = self.weight() {
@@ -163,12 +169,31 @@ impl<'m> Window<'m> {
         self.left -= ops.len() as i64;
         match self.phase {
             _ if self.left > 0 => {}
-            Phase::WarmingUp => self.start_measuring(),
+            Phase::WarmingUp => {
+                self.simulate(&tallies.ops);
+                self.start_measuring();
+            }
             Phase::Measuring | Phase::Closed => self.close(tallies),
         }
     }
 
+    fn simulate(&mut self, ops: &[Op]) {
+        let first = self.executed.len() - self.waiting.len();
+        let mut rest = &mut self.executed[first..];
+        for (position, &execution) in self.waiting.iter().enumerate() {
+            let Some(it) = rest.split_off_first_mut() else {
+                break;
+            };
+            let upcoming = rest.iter().zip(&self.waiting[position + 1..]);
+            let upcoming = upcoming.map(|(next, did)| (&ops[next.op as usize], did.taken));
+            it.passage =
+                (self.pipeline).run(&ops[it.op as usize], (execution, it.outcome), upcoming);
+        }
+        self.waiting.clear();
+    }
+
     pub fn close(&mut self, tallies: &mut Tallies) {
+        self.simulate(&tallies.ops);
         if let Some(weight) = self.weight() {
             critical_path::share_out(
                 &self.executed,

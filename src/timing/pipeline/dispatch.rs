@@ -1,0 +1,163 @@
+//! The cycle in which an instruction is dispatched.
+
+use super::{Pipeline, Upcoming};
+use crate::model::STEERING_UNIT;
+use crate::timing::op::Op;
+use crate::timing::passage::Hold;
+use crate::timing::queues::Entries;
+use crate::timing::vector_op::ADMITTED;
+
+/// An instruction as it is dispatched: alone, or as one with the branch after it.
+#[derive(Clone, Copy)]
+pub(super) struct Dispatched<'a> {
+    pub op: &'a Op,
+    pub is_pair: bool,
+    /// Whether it is, or ends in, a taken branch.
+    pub taken: bool,
+}
+
+impl<'a> Dispatched<'a> {
+    /// Takes any branch that `op` fuses with out of `upcoming`.
+    #[inline(always)]
+    pub fn new(op: &'a Op, taken: bool, upcoming: &mut impl Upcoming<'a>) -> Self {
+        if op.fuses_with != 0 {
+            let mut rest = upcoming.clone();
+            if let Some((_, taken)) = rest.next().filter(|(next, _)| op.fuses(next)) {
+                *upcoming = rest;
+                return Self {
+                    op,
+                    is_pair: true,
+                    taken,
+                };
+            }
+        }
+        Self {
+            op,
+            is_pair: false,
+            taken,
+        }
+    }
+
+    #[inline(always)]
+    pub fn slots(self) -> u16 {
+        if self.is_pair {
+            self.op.fused_slots
+        } else {
+            self.op.slots
+        }
+    }
+
+    #[inline(always)]
+    pub fn entries(self) -> &'a Entries {
+        &self.op.entries[usize::from(self.is_pair)]
+    }
+}
+
+impl Pipeline<'_> {
+    /// Waits for a slot and for room in every buffer that `op` needs.
+    #[inline(always)]
+    pub(super) fn dispatch<'a>(
+        &mut self,
+        it: Dispatched<'a>,
+        delivered: u64,
+        upcoming: impl Upcoming<'a>,
+    ) -> Hold {
+        let op = it.op;
+        self.pipes.wait_for_slot(op.schedulers, op.is_microcoded);
+        let mut room = self.reorder_buffer.free_at();
+        if op.load.is_some() {
+            room = room.max(self.memory.load_queue.free_at());
+        }
+        let store_room = (op.store.as_ref()).map_or(0, |_| self.memory.stores.free_at());
+        let mut hold = Hold::Width;
+        if self.pipes.wait_until(delivered.max(room).max(store_room)) {
+            hold = match self.pipes.now() {
+                now if now == delivered => Hold::FrontEnd,
+                now if now == room => Hold::Retirement,
+                _ => Hold::StoreQueue,
+            };
+        }
+        if op.steering > 0 {
+            if self.pipes.wait_until(self.steered / STEERING_UNIT) {
+                hold = Hold::Width;
+            }
+            let start = self.steered.max(self.pipes.now() * STEERING_UNIT);
+            self.steered = start + u64::from(op.steering);
+        }
+        let overflow = self
+            .vector_queues
+            .as_ref()
+            .filter(|_| it.entries().has_vector());
+        let overflow_room = overflow.map_or(0, |queues| queues.overflow.free_at());
+        if self.pipes.wait_until(overflow_room)
+            | self.pipes.wait_for_room(op.schedulers)
+            | self.join_cycle(it, upcoming)
+        {
+            hold = Hold::Scheduler;
+        }
+        if let Some(vector) = op.vector {
+            let admitted = self.vector_unit.admit(vector, self.pipes.now());
+            self.registers.set_ready(ADMITTED, admitted);
+        }
+        if self.model.core.in_order {
+            hold = self.wait_to_issue(op).unwrap_or(hold);
+        }
+        self.pipes.enter(op.schedulers);
+        hold
+    }
+
+    /// A core with integer queues deals all of a cycle's instructions out at once, so the first of
+    /// them decides which others come along. Says whether they wait for room.
+    #[inline(always)]
+    fn join_cycle<'a>(&mut self, first: Dispatched<'a>, mut upcoming: impl Upcoming<'a>) -> bool {
+        let Some(queues) = self
+            .integer_queues
+            .as_mut()
+            .filter(|_| !first.op.is_microcoded)
+        else {
+            return false;
+        };
+        match &mut self.planned {
+            (cycle, _) if *cycle != self.pipes.now() => {}
+            (_, 0) => drop(self.pipes.wait_until(self.pipes.now() + 1)),
+            (_, left) => {
+                *left -= 1;
+                return false;
+            }
+        }
+        let mut slots =
+            (self.model.core.dispatch_width).saturating_sub(self.pipes.slots + first.slots());
+        let (mut branches, mut last) = (self.front_end.branches_by(self.pipes.now()), first);
+        let others = std::iter::from_fn(move || {
+            branches = branches.checked_sub(last.taken.into())?;
+            let (op, taken) = upcoming.next().filter(|(op, _)| !op.is_microcoded)?;
+            last = Dispatched::new(op, taken, &mut upcoming);
+            slots = slots.checked_sub(last.slots())?;
+            Some(last.entries())
+        });
+        let (count, cycle) = queues.plan(self.pipes.now(), first.entries(), others);
+        self.planned = (cycle, count);
+        self.pipes.wait_until(cycle)
+    }
+
+    /// An in-order core holds an instruction, and all behind it, until it can issue.
+    #[inline(never)]
+    fn wait_to_issue(&mut self, op: &Op) -> Option<Hold> {
+        if op.vector.is_some_and(|it| it.is_queued) {
+            let has_waited = self.pipes.wait_until(self.vector_unit.room());
+            return has_waited.then_some(Hold::Pipe);
+        }
+        let latest = |cycle, address| self.registers.latest(address, cycle);
+        let operands = op.addresses().fold(self.operands(op), latest);
+        let mut cycle = operands.max(self.pipes.now() + 1);
+        for uop in op.all_uops() {
+            cycle = self.pipes.next_free(uop.pipes, cycle);
+        }
+        let hold = if cycle == operands {
+            Hold::Operands
+        } else {
+            Hold::Pipe
+        };
+        self.pipes.wait_until(cycle - 1).then_some(hold)
+    }
+}

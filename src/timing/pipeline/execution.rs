@@ -1,0 +1,263 @@
+//! The cycles in which a dispatched instruction issues, has its result and retires.
+
+use super::Pipeline;
+use super::dispatch::Dispatched;
+use crate::model::PipeSet;
+use crate::timing::load_store::Request;
+use crate::timing::op::{Load, Op, Store, WRITEBACK_LATENCY, as_run};
+use crate::timing::passage::{Hold, Loading, Outcome, Passage, Stamps};
+use crate::timing::queues::{Entries, Placement};
+use crate::timing::registers::Producer;
+use crate::trace::Execution;
+
+impl Pipeline<'_> {
+    #[inline(always)]
+    pub(super) fn execute(
+        &mut self,
+        it: Dispatched,
+        execution: Execution,
+        outcome: Outcome,
+        hold: Hold,
+    ) -> Passage {
+        let (op, dispatched, instruction) = (it.op, self.pipes.now(), self.executed);
+        let (placement, earliest) = self.enter_queues(it.entries());
+        let request = |address, miss| Request {
+            instruction,
+            address,
+            miss,
+        };
+        let (mut first, mut operands) = (None, self.operands(op));
+        let mut loading = Loading::default();
+        if let Some(load) = &op.load {
+            loading = self.load(load, request(execution.load, outcome.load), placement.first);
+            first = Some((loading.ready, loading.issued));
+            operands = operands.max(loading.result);
+        }
+        // What has no uop passes its operand on without waiting for a scheduler.
+        operands = operands.max(if op.uops.is_empty() {
+            dispatched
+        } else {
+            earliest
+        });
+        let [started, operated] = self.operate(it, operands, placement);
+        let mut result = operated + u64::from(op.latency);
+        if let Some((late, latency)) = op.late_source {
+            result = result.max(self.registers.ready(late) + u64::from(latency));
+        }
+        if let Some(uop) = op.result_uop {
+            self.pipes
+                .book(uop, (result - 1).max(dispatched + 1), self.pipes.slots);
+        }
+        let mut completed = result;
+        // When its entries for an operation, an address and two vector uops are done with.
+        let mut done = [operated, loading.issued, started, operated];
+        if let Some(store) = &op.store {
+            let data = result.max(earliest);
+            let [address_issued, store_ready, store_issued] =
+                self.issue_store(store, data, placement.first);
+            if let Some(uop) = store.idle_uop {
+                done[0] = (self.pipes).book_operation(
+                    Placement::confine(uop, placement.first),
+                    dispatched + 1,
+                    1,
+                );
+            }
+            if op.load.is_none() {
+                done[1] = if op.traits.vector {
+                    address_issued
+                } else {
+                    store_ready.max(address_issued)
+                };
+            }
+            done[3] = store_issued;
+            first = first.or(op.uops.is_empty().then_some((store_ready, store_issued)));
+            completed = store_issued + 1;
+        }
+        self.leave_queues(it.entries(), done);
+        self.write_results(op, result);
+        self.pipes.slots += it.slots();
+        let retired = self.retire(it, completed.max(dispatched + 1));
+        if let Some(store) = &op.store {
+            let request = request(execution.store, outcome.store);
+            (self.memory).store(store, request, dispatched, [result, completed, retired]);
+        }
+        let (ready, issued) = first.unwrap_or((operands, operated));
+        if let Some(vector) = op.vector {
+            let more = (execution.store).and_then(|at| op.misaligned_store(self.model, at));
+            self.pipes
+                .book_all(more.as_slice(), placement.first, issued);
+            self.vector_unit.note_start(vector, issued, more);
+        }
+        Passage {
+            stamps: Stamps {
+                dispatched,
+                ready,
+                issued,
+                completed,
+                retired,
+            },
+            hold,
+            load: loading,
+            operands,
+            operated,
+            is_fused: false,
+        }
+    }
+
+    /// Returns the pipes that are left to the instruction, and when its operation can first issue.
+    #[inline(always)]
+    fn enter_queues(&mut self, entries: &Entries) -> (Placement, u64) {
+        let now = self.pipes.now();
+        let mut placement =
+            (self.integer_queues.as_mut()).map_or_else(Placement::default, |it| it.enter(entries));
+        let earliest = match &mut self.vector_queues {
+            Some(queues) if entries.has_vector() => queues.enter(entries, now, &mut placement),
+            _ => now + 1,
+        };
+        (placement, earliest)
+    }
+
+    #[inline(always)]
+    fn leave_queues(&mut self, entries: &Entries, [operation, address, vector @ ..]: [u64; 4]) {
+        if let Some(queues) = &mut self.integer_queues {
+            queues.leave(entries, operation, address);
+        }
+        if let Some(queues) = self.vector_queues.as_mut().filter(|_| entries.has_vector()) {
+            queues.leave(vector);
+        }
+    }
+
+    /// The cycle from which the registers that `op` computes with let it issue.
+    #[inline(always)]
+    pub(super) fn operands(&self, op: &Op) -> u64 {
+        let ready = if op.bypass > 0 {
+            self.registers.latest_by_bypass(&op.reads)
+        } else {
+            self.registers.latest(&op.reads, 0)
+        };
+        ready.saturating_sub_signed(op.late_read.into())
+    }
+
+    #[inline(always)]
+    fn load(&mut self, load: &Load, request: Request, open: PipeSet) -> Loading {
+        let ready = self.registers.latest(&load.address, self.pipes.now() + 1);
+        let is_loaded = |base| self.registers.producer(base).is_load;
+        let mut latency = load.latency;
+        if load.chase_bonus > 0 && load.address.iter().all(is_loaded) {
+            latency -= u16::from(load.chase_bonus).min(latency - 1);
+        }
+        (self.memory).load(&mut self.pipes, load, request, (ready, latency), open)
+    }
+
+    /// Books the operation's uops, and returns when the first issues and from when its latency counts.
+    #[inline(always)]
+    fn operate(
+        &mut self,
+        Dispatched { op, is_pair, taken }: Dispatched,
+        ready: u64,
+        placement: Placement,
+    ) -> [u64; 2] {
+        if let [mut uop] = op.uops[..] {
+            if is_pair {
+                uop.pipes = op.fused_pipes;
+            }
+            let uop = Placement::confine(as_run(self.model, uop, taken), placement.first);
+            let issued = self.pipes.book_operation(uop, ready, op.latency);
+            self.fused = is_pair.then_some((ready, issued));
+            return [issued; 2];
+        }
+        // The latency already counts the cycles that its uops spend behind one another.
+        let (mut started, mut issued) = (ready, ready);
+        for (position, &uop) in (0..).zip(&op.uops) {
+            let slot = self.pipes.slots.wrapping_add(position);
+            let open = if position == 0 {
+                placement.first
+            } else {
+                placement.later
+            };
+            let cycle = self.pipes.book(Placement::confine(uop, open), ready, slot);
+            let behind = if uop.cycles > 1 {
+                0
+            } else {
+                position.min(op.latency.saturating_sub(1))
+            };
+            if position == 0 {
+                started = cycle;
+            }
+            issued = issued.max(cycle.saturating_sub(behind.into()));
+        }
+        [started, issued]
+    }
+
+    /// The cycles in which a store's address issues, and in which the store is ready and issues.
+    #[inline(always)]
+    fn issue_store(&mut self, store: &Store, data: u64, open: PipeSet) -> [u64; 3] {
+        let address = self.registers.latest(&store.address, self.pipes.now() + 1);
+        let address_issued = self.pipes.book_all(&store.address_uops, open, address);
+        let ready = address.max(data);
+        let issued = self.pipes.book_all(&store.uops, PipeSet::default(), ready);
+        [address_issued, ready, issued.max(address_issued)]
+    }
+
+    #[inline(always)]
+    fn write_results(&mut self, op: &Op, result: u64) {
+        let registers = &mut self.registers;
+        let moved_on = op.writeback.map(|(base, step)| {
+            let ready = (registers.ready(base)).max(registers.ready(step.unwrap_or(base)));
+            let issued = ready.max(self.pipes.now() + 1);
+            (base, issued + u64::from(WRITEBACK_LATENCY))
+        });
+        let producer = Producer {
+            is_load: op.is_plain_load,
+            bypass: (op.renamed).map_or(op.bypass, |reg| registers.producer(reg).bypass),
+        };
+        registers.write_all(&op.writes, result, producer);
+        if op.traits.high_half.is_some() {
+            (op.writes.iter())
+                .for_each(|reg| registers.set_ready(reg, result - u64::from(op.lead(reg))));
+        }
+        if let Some((base, ready)) = moved_on {
+            let producer = Producer {
+                is_load: false,
+                ..producer
+            };
+            registers.write(base, ready, producer);
+        }
+    }
+
+    /// A branch whose work the instruction before it has done.
+    #[inline(always)]
+    pub(super) fn pass_fused(&self, (ready, issued): (u64, u64)) -> Passage {
+        Passage {
+            stamps: Stamps {
+                dispatched: self.pipes.now(),
+                ready,
+                issued,
+                completed: issued + 1,
+                retired: self.retired,
+            },
+            operands: ready,
+            operated: issued,
+            is_fused: true,
+            ..Passage::default()
+        }
+    }
+
+    #[inline(always)]
+    fn retire(&mut self, it: Dispatched, completed: u64) -> u64 {
+        if completed >= self.retired {
+            (self.retired, self.retired_slots) = (completed + 1, 0);
+        }
+        for _ in 0..it.slots() {
+            if self.retired_slots == self.retire_width {
+                (self.retired, self.retired_slots) = (self.retired + 1, 0);
+            }
+            self.retired_slots += 1;
+            self.reorder_buffer.push(self.retired);
+        }
+        if it.op.load.is_some() {
+            self.memory.load_queue.push(self.retired);
+        }
+        self.retired
+    }
+}

@@ -1,0 +1,162 @@
+//! The pipeline simulator: dispatch, execution and retirement.
+
+mod dispatch;
+mod execution;
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use self::dispatch::Dispatched;
+use super::buffer::{Buffer, DEFAULT_ENTRIES};
+use super::front_end::{Alignment, FrontEnd};
+use super::load_store::LoadStoreUnit;
+use super::misses::Misses;
+use super::op::Op;
+use super::passage::{Outcome, Passage};
+use super::queues::{IntegerQueues, VectorQueues};
+use super::registers::RegisterFile;
+use super::reservations::Reservations;
+use super::vector_unit::VectorUnit;
+use crate::model::{Model, STEERING_UNIT};
+use crate::trace::Execution;
+
+/// A core that starts empty and is given executed instructions in program order.
+pub(super) struct Pipeline<'m> {
+    model: &'m Model,
+    front_end: FrontEnd<'m>,
+    pipes: Reservations,
+    integer_queues: Option<IntegerQueues>,
+    vector_queues: Option<VectorQueues>,
+    /// The cycle for which dispatch has been planned, and how many of its instructions are left.
+    planned: (u64, u16),
+    registers: RegisterFile,
+    memory: LoadStoreUnit<'m>,
+    vector_unit: VectorUnit,
+    reorder_buffer: Buffer,
+    /// The time up to which steering is busy, in parts of a cycle.
+    steered: u64,
+    retired: u64,
+    /// Retirement slots that are taken in the cycle `retired`.
+    retired_slots: u16,
+    retire_width: u16,
+    executed: u64,
+    /// When the last instruction was ready and issued, if the next is a branch that it fuses with.
+    fused: Option<(u64, u64)>,
+}
+
+/// How many of the next instructions can have a say in the timing of one.
+pub(super) const LOOKAHEAD: usize = 16;
+
+/// The instructions after one, each with whether it is a taken branch. The list may end early.
+pub(super) trait Upcoming<'a>: Iterator<Item = (&'a Op, bool)> + Clone {}
+
+impl<'a, T: Iterator<Item = (&'a Op, bool)> + Clone> Upcoming<'a> for T {}
+
+impl<'m> Pipeline<'m> {
+    pub fn new(model: &'m Model, alignment: Alignment) -> Self {
+        Self {
+            model,
+            front_end: FrontEnd::new(model, alignment),
+            pipes: Reservations::new(model),
+            integer_queues: (model.queues.integer.as_ref())
+                .map(|it| IntegerQueues::new(it, model.memory.address_pipes())),
+            vector_queues: (model.queues.vector.as_ref())
+                .map(|it| VectorQueues::new(it, model.core.dispatch_width)),
+            planned: (u64::MAX, 0),
+            registers: RegisterFile::new(),
+            memory: LoadStoreUnit::new(model),
+            vector_unit: VectorUnit::new(model),
+            reorder_buffer: Buffer::new(model.core.reorder_buffer),
+            steered: 0,
+            retired: 0,
+            retired_slots: 0,
+            retire_width: model.core.retire_width.unwrap_or(DEFAULT_ENTRIES),
+            executed: 0,
+            fused: None,
+        }
+    }
+
+    /// A core whose accesses can miss.
+    pub fn with_caches(model: &'m Model, alignment: Alignment) -> Self {
+        let mut pipeline = Self::new(model, alignment);
+        pipeline.memory.misses = Some(Box::new(Misses::new(model)));
+        pipeline
+    }
+
+    /// It is inlined so that each caller pays only for the parts of the passage that it reads.
+    #[inline(always)]
+    pub fn run<'a>(
+        &mut self,
+        op: &'a Op,
+        (execution, outcome): (Execution, Outcome),
+        mut upcoming: impl Upcoming<'a>,
+    ) -> Passage {
+        let fused = self.fused.take();
+        let now = self.pipes.now();
+        if let (Some(miss), Some(misses)) = (outcome.fetch, &self.memory.misses) {
+            self.front_end.wait(misses.fetch_delay(miss), now);
+        }
+        let delivered = self.front_end.deliver(op, op.address, fused.is_some(), now);
+        let passage = if let Some(pair) = fused {
+            self.pass_fused(pair)
+        } else {
+            let it = Dispatched::new(op, execution.taken, &mut upcoming);
+            let hold = self.dispatch(it, delivered, upcoming);
+            self.execute(it, execution, outcome, hold)
+        };
+        if execution.taken {
+            self.front_end.take_branch(op.address);
+            self.front_end.rewind_loop_buffer(self.pipes.now());
+            self.steered += u64::from(self.model.steering.taken_branch);
+        }
+        if outcome.mispredicted {
+            let penalty = u64::from(self.model.mispredict_penalty);
+            self.front_end.hold_until(passage.operated + penalty);
+        }
+        self.executed += 1;
+        passage
+    }
+
+    /// Spends `cycles` on code that is not seen, once all earlier instructions have retired.
+    pub fn stall(&mut self, cycles: u64) {
+        self.retired += cycles;
+        self.executed += 1;
+        self.fused = None;
+        self.pipes.wait_until(self.retired);
+    }
+
+    /// Lets the front end fill its queue before the first dispatch.
+    pub fn let_fetch_lead(&mut self) {
+        self.stall(self.front_end.lead());
+    }
+
+    /// Cycles from the start to the last retirement so far.
+    pub fn cycles(&self) -> u64 {
+        if self.executed == 0 {
+            0
+        } else {
+            self.retired + 1
+        }
+    }
+
+    /// The cycle by which all work so far is done, the writing of stores included.
+    pub(super) fn finished(&self) -> u64 {
+        self.retired.max(self.memory.stores.last_written())
+    }
+
+    /// A hash of how full the core is. A loop that meets the same one again is steady.
+    pub(super) fn fingerprint(&self) -> u64 {
+        let now = self.pipes.now();
+        FxBuildHasher.hash_one((
+            (self.retired - now, self.finished() - now),
+            (self.pipes.slots, self.retired_slots),
+            self.steered.saturating_sub(now * STEERING_UNIT),
+            now.wrapping_sub(self.front_end.cycle()),
+            self.front_end.phase(),
+            self.pipes.loads(),
+            (self.integer_queues.as_ref()).map(|it| (it.phase(), self.planned.1)),
+            self.vector_queues.as_ref().map(|it| it.phase(now)),
+        ))
+    }
+}
