@@ -74,7 +74,7 @@ pub(super) fn measure(
             untimed.insert(form);
             continue;
         };
-        let Some(timing) = model
+        let Some(timing) = &model
             .timing(form)
             .filter(|_| !agree(cycles, trial.predicted))
         else {
@@ -176,7 +176,7 @@ fn pipe_sets(model: &Model) -> BTreeSet<PipeSet> {
     let uops = forms
         .iter()
         .filter_map(|form| model.timing(form))
-        .flat_map(|it| &it.pipes);
+        .flat_map(|it| it.pipes);
     uops.map(|uop| uop.pipes).collect()
 }
 

@@ -75,17 +75,17 @@ fn fit(draft: &Draft, timed: &[TimedLoop]) -> Result<Option<String>> {
 
 /// One for a taken branch, and one for the pipes of each kind of instruction in the mixes.
 fn first_shares(model: &Model) -> Shares {
-    let operation = |form| model.timing(form).and_then(|timing| timing.pipes.first());
+    let operation = |form| model.timing(form)?.pipes.first().copied();
     let (integer, vector) = (model.memory.access(false, 4), model.memory.access(true, 16));
     let uops = [
         operation("add r32, r32"),
         operation("imul r32, r32, imm"),
         operation("pand xmm, xmm"),
-        integer.load.first(),
-        integer.store.last(),
-        vector.load.last(),
+        integer.load.first().copied(),
+        integer.store.last().copied(),
+        vector.load.last().copied(),
     ];
-    let share = |&Uop { pipes, .. }: &Uop| {
+    let share = |Uop { pipes, .. }| {
         let key = format!("uops.{}", quoted(&model.spell_set(pipes)));
         match pipes.len() {
             1 => (key, FIRST_SHARE_OF_ONE_PIPE),

@@ -22,6 +22,8 @@ pub use riscv::vector::{
     VectorHint, VectorSetting, VectorState, VectorType, VectorWork, type_block, type_function,
 };
 
+use std::fmt::{self, Display, Formatter};
+
 use crate::Result;
 use architecture::Architecture;
 use effect::Effect;
@@ -143,7 +145,7 @@ impl Instruction {
     /// The operation's name, without a size suffix and never an alias.
     pub fn mnemonic(&self) -> String {
         match &self.native {
-            Native::X86(native) => x86::mnemonic(native),
+            Native::X86(native) => x86::mnemonic(native.mnemonic()),
             Native::Riscv(native) => native.mnemonic().to_string(),
             Native::RiscvVector(native) => native.mnemonic().to_string(),
             Native::Aarch64(native) => native.mnemonic().to_string(),
@@ -152,11 +154,39 @@ impl Instruction {
 
     /// The name under which a scheduling model lists this instruction.
     pub fn form(&self) -> String {
-        match &self.native {
-            Native::X86(native) => x86::form(native),
-            Native::Riscv(_) => self.mnemonic(),
-            Native::RiscvVector(native) => native.form(),
-            Native::Aarch64(native) => native.form(),
+        self.form_key().to_string()
+    }
+
+    pub fn form_key(&self) -> FormKey {
+        FormKey(match &self.native {
+            Native::X86(native) => NativeForm::X86(x86::Form::of(native)),
+            Native::Riscv(native) => NativeForm::Riscv(native.mnemonic()),
+            Native::RiscvVector(native) => NativeForm::RiscvVector(native.form()),
+            Native::Aarch64(native) => NativeForm::Aarch64(native.form()),
+        })
+    }
+}
+
+/// A form as a small value, which is quick to make and compare. It displays as the form's name.
+/// Several keys can have one name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct FormKey(NativeForm);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum NativeForm {
+    X86(x86::Form),
+    Riscv(&'static str),
+    RiscvVector(riscv::vector::Form),
+    Aarch64(aarch64::Form),
+}
+
+impl Display for FormKey {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match &self.0 {
+            NativeForm::X86(form) => form.fmt(f),
+            NativeForm::Riscv(form) => form.fmt(f),
+            NativeForm::RiscvVector(form) => form.fmt(f),
+            NativeForm::Aarch64(form) => form.fmt(f),
         }
     }
 }

@@ -3,20 +3,17 @@
 //! A run needs few of the table's thousands of rows, so each is parsed when first asked for.
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
-use std::ops::Range;
-use std::sync::{Arc, OnceLock};
-
-use rustc_hash::FxBuildHasher;
+use std::sync::Arc;
 
 use super::formula::{Formula, VectorPipes};
 use super::limits::figure;
+use super::memo::Memo;
 use super::patterns::Patterns;
 use super::pipes::{PipeNames, PipeSet, Uops};
 use super::settings;
-use super::table::{Table, first_word, rows};
+use super::table::{Table, first_word};
 use crate::error::Context;
-use crate::isa::VectorWork;
+use crate::isa::{FormKey, VectorWork};
 use crate::{Error, Result};
 
 /// The timing of a form's operation, apart from its load and store.
@@ -62,22 +59,11 @@ impl Timing {
 
 #[derive(Debug)]
 pub(super) struct Forms {
-    table: Table<Vec<Listed>>,
+    table: Table,
     corrections: Vec<Correction>,
     /// Those of all corrections, each owned by its correction's position.
     patterns: Patterns,
-    /// Forms that only the corrections list.
-    added: OnceLock<Vec<(String, Timing)>>,
-}
-
-/// One form in the table, by the places of its parts in the text of its mnemonic's rows.
-#[derive(Debug)]
-struct Listed {
-    operands: Range<usize>,
-    /// Of the operands. It spares most comparisons of text.
-    hash: u64,
-    row: Range<usize>,
-    timing: OnceLock<Option<Box<Timing>>>,
+    known: Memo<FormKey, Option<Timing>>,
 }
 
 #[derive(Debug)]
@@ -160,35 +146,36 @@ impl Forms {
         }
         let corrections = corrections.into_iter();
         Ok(Self {
-            table: Table::new(table),
+            table: Table(table),
             corrections: corrections
                 .map(|it| Correction::new(it, names))
                 .collect::<Result<_>>()?,
             patterns,
-            added: OnceLock::new(),
+            known: Memo::new(),
         })
     }
 
-    pub fn timing(&self, form: &str, names: &PipeNames) -> Option<&Timing> {
-        self.listed(form, names).or_else(|| {
-            let found = self.added().iter().find(|(added, _)| added == form);
-            found.map(|(_, timing)| timing)
-        })
+    pub fn timing_of(&self, form: FormKey, names: &PipeNames) -> Option<&Timing> {
+        let look_up = || self.timing(&form.to_string(), names);
+        self.known.get(form, look_up).as_ref()
     }
 
-    fn listed(&self, form: &str, names: &PipeNames) -> Option<&Timing> {
+    pub fn timing(&self, form: &str, names: &PipeNames) -> Option<Timing> {
+        let added = || self.added().any(|it| it == form).then(Timing::default);
+        let mut timing = self.listed(form, names).or_else(added)?;
+        for position in self.patterns.owners(form) {
+            self.corrections[position].apply(&mut timing);
+        }
+        Some(timing)
+    }
+
+    fn listed(&self, form: &str, names: &PipeNames) -> Option<Timing> {
         let mnemonic = first_word(form);
-        let operands = form[mnemonic.len()..].trim_ascii_start().as_bytes();
-        let (text, forms) = self.table.get(mnemonic, list)?;
-        let hash = FxBuildHasher.hash_one(operands);
-        let listed = (forms.iter())
-            .find(|it| it.hash == hash && text.as_bytes()[it.operands.clone()] == *operands)?;
-        let timing = listed.timing.get_or_init(|| {
-            // Users' tables are checked as they load, and shipped ones by a test.
-            let timing = parse_row(&text[listed.row.clone()], names).ok()?;
-            Some(Box::new(self.corrected(form, timing)))
-        });
-        timing.as_deref()
+        let operands = form[mnemonic.len()..].trim_ascii_start();
+        let mut rows = self.table.rows_of(mnemonic);
+        let row = rows.find(|row| operands_of_row(row).any(|it| it == operands))?;
+        // Users' tables are checked as they load, and shipped ones by a test.
+        parse_row(row, names).ok()
     }
 
     /// Parses every row.
@@ -200,7 +187,7 @@ impl Forms {
 
     pub fn names(&self) -> Vec<String> {
         let rows = self.table.rows();
-        let added = self.added().iter().map(|(form, _)| form.clone());
+        let added = self.added().cloned();
         let mut forms: Vec<String> = rows.flat_map(forms_of_row).chain(added).collect();
         forms.sort();
         forms.dedup();
@@ -222,23 +209,11 @@ impl Forms {
         written.filter(is_idle).cloned().collect()
     }
 
-    fn corrected(&self, form: &str, mut timing: Timing) -> Timing {
-        for position in self.patterns.owners(form) {
-            self.corrections[position].apply(&mut timing);
-        }
-        timing
-    }
-
-    fn added(&self) -> &[(String, Timing)] {
-        self.added.get_or_init(|| {
-            let complete = self.corrections.iter().filter(|it| it.is_complete());
-            let exact = complete
-                .flat_map(|it| &it.written.forms)
-                .filter(|form| !form.contains(['*', '?', '{']));
-            exact
-                .map(|form| (form.clone(), self.corrected(form, Timing::default())))
-                .collect()
-        })
+    /// The forms that corrections give in full, which the table need not list.
+    fn added(&self) -> impl Iterator<Item = &String> {
+        let complete = self.corrections.iter().filter(|it| it.is_complete());
+        let forms = complete.flat_map(|it| &it.written.forms);
+        forms.filter(|form| !form.contains(['*', '?', '{']))
     }
 }
 
@@ -249,23 +224,6 @@ pub(super) fn matching(forms: &[String], pattern: &str) -> Result<Vec<String>> {
         .iter()
         .filter(|form| pattern.matches(form) || pattern.matches(first_word(form)));
     Ok(found.cloned().collect())
-}
-
-/// The forms in some rows.
-fn list(text: &str) -> Vec<Listed> {
-    let place = |part: &str| {
-        let start = part.as_ptr().addr() - text.as_ptr().addr();
-        start..start + part.len()
-    };
-    let listed = |row| {
-        operands_of_row(row).map(move |operands| Listed {
-            operands: place(operands),
-            hash: FxBuildHasher.hash_one(operands.as_bytes()),
-            row: place(row),
-            timing: OnceLock::new(),
-        })
-    };
-    rows(text).flat_map(listed).collect()
 }
 
 /// A row is `MNEMONIC ; LATENCY[-LATE_READ][/LATE_SOURCE] ; UOPS ; PIPES ; OPERANDS / OPERANDS / ...`.

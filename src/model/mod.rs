@@ -8,6 +8,7 @@ mod formula;
 mod host;
 mod layers;
 mod limits;
+mod memo;
 mod names;
 mod patterns;
 mod pipes;
@@ -41,7 +42,7 @@ use self::forms::Forms;
 use self::settings::{AccessSettings, Settings};
 use self::source::Source;
 use crate::error::{Context, did_you_mean};
-use crate::isa::{Arch, SHORTEST_VECTOR};
+use crate::isa::{Arch, Instruction, SHORTEST_VECTOR};
 use crate::{Error, Result};
 
 #[derive(Debug)]
@@ -275,8 +276,13 @@ impl Model {
     }
 
     /// The timing of a form's operation, apart from its load and store.
-    pub fn timing(&self, form: &str) -> Option<&Timing> {
+    pub fn timing(&self, form: &str) -> Option<Timing> {
         self.forms.timing(form, &self.names)
+    }
+
+    /// That of an instruction's form, which is looked up only once.
+    pub fn timing_of(&self, instruction: &Instruction) -> Option<&Timing> {
+        self.forms.timing_of(instruction.form_key(), &self.names)
     }
 
     /// Whether it runs RISC-V's vector instructions.

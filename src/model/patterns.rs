@@ -1,29 +1,33 @@
-//! Patterns of forms: `*` is any text, `?` any character, and `{a,b}` either.
+//! Patterns of forms: `*` is any text, `?` any character, and `{a,b}` either. Braces do not nest.
 
 use std::ops::Range;
 
-use wildmatch::WildMatch;
-
 use crate::{Error, Result};
 
-/// The most patterns that the braces of one may stand for.
-const MAX_ALTERNATIVES: usize = 1000;
+/// A bit for each place in a form. No instruction's form is half as long as there are bits.
+type Places = u128;
 
 /// Many patterns, each with the number of its owner.
 #[derive(Debug, Default)]
 pub(super) struct Patterns {
-    /// One after another, with their braces spelled out.
+    /// One after another.
     text: String,
-    alternatives: Vec<Alternative>,
+    patterns: Vec<Pattern>,
 }
 
 #[derive(Debug)]
-struct Alternative {
-    /// The first bytes, as far as they are literal. They rule out nearly every form.
-    start: u64,
-    literal_bits: u64,
+struct Pattern {
+    /// The bytes that a form may start with. They rule out nearly every form.
+    start: Start,
     span: Range<usize>,
     owner: usize,
+}
+
+/// For each value of a byte's low four bits, a bit for each of the first eight places that has it.
+type Start = u128;
+
+fn start_with(byte: u8, places: Places) -> Start {
+    (places & 0xff) << (byte % 16 * 8)
 }
 
 impl Patterns {
@@ -33,41 +37,35 @@ impl Patterns {
         Ok(patterns)
     }
 
-    /// `{v,}addp{s,d}` stands for four patterns, as in a shell. Braces do not nest.
     pub fn add(&mut self, pattern: &str, owner: usize) -> Result<()> {
-        let parts = parts(pattern)?;
-        let count = (parts.iter()).fold(1, |count: usize, it| count.saturating_mul(it.len()));
-        if count > MAX_ALTERNATIVES {
+        if pattern.rfind('{') > pattern.rfind('}') {
             return Err(Error::input(format!(
-                "the pattern `{pattern}` stands for more than {MAX_ALTERNATIVES} others; split it"
+                "the pattern `{pattern}` lacks a `}}`"
             )));
         }
-        for mut number in 0..count {
-            let from = self.text.len();
-            for choices in &parts {
-                self.text.push_str(choices[number % choices.len()]);
-                number /= choices.len();
-            }
-            let text = &self.text.as_bytes()[from..];
-            let literal = text.iter().take_while(|it| !matches!(it, b'*' | b'?'));
-            let literal = literal.take(size_of::<u64>()).count();
-            self.alternatives.push(Alternative {
-                start: first_bytes(&text[..literal]),
-                literal_bits: first_bytes(&[u8::MAX; 8][..literal]),
-                span: from..self.text.len(),
-                owner,
-            });
-        }
+        let mut start = 0;
+        follow(pattern, |byte, places| {
+            start |= match byte {
+                b'*' | b'?' => Start::from_ne_bytes([places as u8; 16]),
+                _ => start_with(byte, places),
+            };
+            places & 0xff
+        });
+        let from = self.text.len();
+        self.text.push_str(pattern);
+        let span = from..self.text.len();
+        self.patterns.push(Pattern { start, span, owner });
         Ok(())
     }
 
     /// The owners of the patterns that match, each once, in the order in which they were added.
     pub fn owners<'a>(&'a self, form: &'a str) -> impl Iterator<Item = usize> + 'a {
-        let start = first_bytes(form.as_bytes());
+        let first_bytes = form.bytes().zip(0..8);
+        let start = first_bytes.fold(0, |all, (byte, place)| all | start_with(byte, 1 << place));
         let mut last = None;
-        (self.alternatives.iter())
-            .filter(move |it| start & it.literal_bits == it.start)
-            .filter(|it| WildMatch::new(&self.text[it.span.clone()]).matches(form))
+        (self.patterns.iter())
+            .filter(move |it| start & !it.start == 0)
+            .filter(|it| matches(&self.text[it.span.clone()], form.as_bytes()))
             .map(|it| it.owner)
             .filter(move |&owner| last.replace(owner) != Some(owner))
     }
@@ -77,28 +75,50 @@ impl Patterns {
     }
 }
 
-/// Up to eight bytes, as a number that sorts as they do.
-pub(super) fn first_bytes(text: &[u8]) -> u64 {
-    let bytes = text.iter().zip((0..u64::BITS).step_by(8).rev());
-    bytes.fold(0, |all, (&byte, shift)| all | u64::from(byte) << shift)
+fn matches(pattern: &str, form: &[u8]) -> bool {
+    let Some(end) = Places::checked_shl(1, form.len() as u32) else {
+        return false;
+    };
+    let ends = follow(pattern, |byte, places| match byte {
+        b'*' | b'?' => places & (end | (end - 1)),
+        _ => {
+            let (mut left, mut fitting) = (places, 0);
+            while let Some(&found) = form.get(left.trailing_zeros() as usize) {
+                let lowest = left & left.wrapping_neg();
+                fitting |= if found == byte { lowest } else { 0 };
+                left ^= lowest;
+            }
+            fitting
+        }
+    });
+    ends & end != 0
 }
 
-/// The choices for each piece of a pattern. Text outside braces has one.
-fn parts(pattern: &str) -> Result<Vec<Vec<&str>>> {
-    let (mut parts, mut rest) = (Vec::new(), pattern);
-    while let Some((before, inside)) = rest.split_once('{') {
-        let unclosed = || Error::input(format!("the pattern `{pattern}` lacks a `}}`"));
-        let (choices, after) = inside.split_once('}').ok_or_else(unclosed)?;
-        parts.extend((!before.is_empty()).then(|| vec![before]));
-        parts.push(choices.split(',').collect());
-        rest = after;
+/// The places at which a pattern can end. All its choices are followed at once, so the time is
+/// linear. `fitting` keeps those places at which a byte of the pattern can stand.
+fn follow(pattern: &str, mut fitting: impl FnMut(u8, Places) -> Places) -> Places {
+    let mut places: Places = 1;
+    // The places before the open brace, and after its earlier choices.
+    let mut braces: Option<(Places, Places)> = None;
+    for byte in pattern.bytes() {
+        match (byte, braces) {
+            (_, None) if places == 0 => break,
+            (b'{', None) => braces = Some((places, 0)),
+            (b',', Some((before, after))) => (places, braces) = (before, Some((before, after | places))),
+            (b'}', Some((_, after))) => (places, braces) = (after | places, None),
+            _ if places == 0 => {}
+            (b'*', _) => places = fitting(byte, places | places.wrapping_neg()),
+            _ => places = fitting(byte, places) << 1,
+        }
     }
-    parts.push(vec![rest]);
-    Ok(parts)
+    places
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use wildmatch::WildMatch;
+
     use super::*;
 
     #[test]
@@ -118,6 +138,20 @@ mod tests {
         assert_eq!(owners("vaddps ymm, ymm, ymm"), [0, 1, 3]);
         assert_eq!(owners("addpd xmm, xmm"), [0]);
         assert!(owners("add").is_empty());
-        assert!(Patterns::of(&"{a,b}".repeat(100)).is_err());
+        assert!(Patterns::of("{a,b}{c").is_err());
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(2000))]
+
+        #[test]
+        fn a_pattern_matches_what_one_of_its_spellings_does(
+            [first, one, other, last] in proptest::array::uniform4("[aaab*?]{0,4}"),
+            form in "[aaab]{0,12}",
+        ) {
+            let matches = |choice| WildMatch::new(&format!("{first}{choice}{last}")).matches(&form);
+            let pattern = Patterns::of(&format!("{first}{{{one},{other}}}{last}")).unwrap();
+            prop_assert_eq!(pattern.matches(&form), matches(&one) || matches(&other));
+        }
     }
 }

@@ -145,7 +145,7 @@ struct Form<'m> {
     pipes: String,
     /// Formulas that take the place of `latency` and `pipes`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    vector_latency: Option<&'m str>,
+    vector_latency: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     vector_pipes: Option<String>,
     /// Those of the corrections that apply to it.
@@ -161,7 +161,7 @@ impl<'m> Shown<'m> {
                 latency: timing.latency,
                 uops: timing.uops,
                 pipes: model.spell(&timing.pipes),
-                vector_latency: timing.vector_latency.as_ref().map(|it| it.text.as_str()),
+                vector_latency: timing.vector_latency.as_ref().map(|it| it.text.clone()),
                 vector_pipes: timing.vector_pipes.as_ref().map(|pipes| {
                     let uops = pipes
                         .0
@@ -207,7 +207,7 @@ impl<'m> Shown<'m> {
             let [latency, uops] = figures;
             table.row([
                 plain(&form.form),
-                form.vector_latency.map_or(latency, plain),
+                form.vector_latency.as_deref().map_or(latency, plain),
                 uops,
                 plain(form.vector_pipes.as_ref().unwrap_or(&form.pipes)),
                 notes.into_iter().collect(),

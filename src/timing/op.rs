@@ -122,7 +122,7 @@ impl Op {
         let listed = if eliminated {
             Some(&free)
         } else {
-            model.timing(&instruction.form())
+            model.timing_of(instruction)
         };
         let work = instruction.vector_work();
         let worked_out = listed

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::address::{data, extent};
+use super::kinds::Kinds;
 use super::operand::{
     Bank, FLAGS, Indexing, Memory, NZCV, Operand, Operands, Register, Role, STACK_POINTER,
 };
@@ -21,6 +22,7 @@ pub struct Decoded {
     pub(super) encoding: &'static Encoding,
     pub(super) word: u32,
     pub(super) vector_bytes: u16,
+    pub(super) kinds: Kinds,
 }
 
 /// An instruction's use of memory.
@@ -42,12 +44,14 @@ pub fn decode(bytes: &[u8], address: u64) -> Result<Instruction> {
     };
     let word = u32::from_le_bytes(bytes);
     let found = TABLE.candidates(word).find_map(|encoding| {
+        let operands = operands::read(encoding, word, address)?;
         let decoded = Decoded {
             encoding,
             word,
             vector_bytes: SHORTEST_VECTOR,
+            kinds: Kinds::of(&operands),
         };
-        Some(decoded.instruction(address, &operands::read(encoding, word, address)?))
+        Some(decoded.instruction(address, &operands))
     });
     found.ok_or_else(|| {
         Error::input(format!(

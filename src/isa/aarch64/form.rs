@@ -1,95 +1,54 @@
 //! The names under which scheduling models list instructions, and a sample of each.
 
 use std::collections::BTreeMap;
+use std::fmt::{self, Display, Formatter};
 
 use super::aliases::preferred;
 use super::decode::{Decoded, decode};
-use super::operand::{Bank, Indexing, Memory, Operand, Register};
+use super::kinds::Kinds;
+use super::operand::Operand;
 use super::table::{Encoding, TABLE, deposit};
-use super::text::size_letter;
 
 /// The aliases that some cores time differently from the instruction behind them.
 const TIMED_APART: [&str; 8] = [
     "mov", "mul", "mneg", "smull", "umull", "smnegl", "umnegl", "ror",
 ];
-/// Several cores add as quickly after a left shift by this much as without it.
-const SHORT_SHIFT: u8 = 4;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Form {
+    mnemonic: &'static str,
+    kinds: Kinds,
+}
+
+impl Display for Form {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_str(self.mnemonic)?;
+        self.kinds.fmt(f)
+    }
+}
 
 impl Decoded {
-    pub fn form(&self) -> String {
-        let (mnemonic, mut operands) = (self.mnemonic(), self.operands(0));
-        let mut form = mnemonic.to_string();
-        let may_differ = mnemonic == "orr" && operands.iter().all(|it| it.number().is_none())
-            || mnemonic == "extr"
-            || operands.last().is_some_and(Operand::is_zero_register) && mnemonic.contains('m');
-        if may_differ {
-            let alias = preferred(mnemonic, operands.clone());
-            if TIMED_APART.contains(&alias.0.as_str()) {
-                (form, operands) = alias;
-            }
-        }
-        let mut separator = " ";
-        let mut follows_register = false;
-        for operand in &operands {
-            if let Some(kind) = kind(operand, follows_register) {
-                form.extend([separator, &kind]);
-                separator = ", ";
-            }
-            follows_register = operand.register().is_some();
-        }
-        form
+    pub fn form(&self) -> Form {
+        self.alias_timed_apart().unwrap_or(Form {
+            mnemonic: self.mnemonic(),
+            kinds: self.kinds,
+        })
     }
-}
 
-fn kind(operand: &Operand, follows_register: bool) -> Option<String> {
-    let word = match *operand {
-        Operand::Register(register) => return Some(register_kind(register)),
-        Operand::Memory(memory) => address_kind(memory),
-        Operand::Modifier(modifier) if !follows_register || modifier.is_idle() => return None,
-        Operand::Modifier(modifier) => match (modifier.extension(), modifier.amount) {
-            (Some(_), 0) => "ext",
-            (Some(_), _) => "ext+lsl",
-            (_, ..=SHORT_SHIFT) if modifier.name == "lsl" => "lsl",
-            _ => "shift",
-        },
-        Operand::Target(_) => "rel",
-        Operand::Word(word) if !word.starts_with('#') => return None,
-        Operand::Condition(_) | Operand::Pattern(_) | Operand::Times(_) | Operand::System(_) => {
-            return None;
-        }
-        _ => "imm",
-    };
-    Some(word.into())
-}
-
-fn register_kind(register: Register) -> String {
-    let size = size_letter(register.size);
-    let one = match (register.bank, register.lanes) {
-        (Bank::General, _) => if size == "d" { "x" } else { "w" }.into(),
-        (Bank::Scalar, _) | (Bank::Vector, 0) => size.into(),
-        (Bank::Vector, lanes) => format!("{lanes}{size}"),
-        (Bank::Scalable, _) => format!("z{size}"),
-        (Bank::Predicate, _) if register.merges == Some(true) => "pm".into(),
-        (Bank::Predicate, _) => format!("p{size}"),
-    };
-    let lane = if register.index.is_some() { "[]" } else { "" };
-    match register.listed {
-        0 | 1 => one + lane,
-        count => format!("{count}x{one}{lane}"),
-    }
-}
-
-fn address_kind(memory: Memory) -> &'static str {
-    let is_scaled = usize::from(memory.modifier.amount > 0);
-    match (memory.indexing, memory.index) {
-        (Indexing::Literal, _) => "[pc]",
-        (Indexing::Pre, _) => "[b]!",
-        (Indexing::Post, None) => "[b]+",
-        (Indexing::Post, Some(_)) => "[b]+i",
-        _ if memory.base.bank == Bank::Scalable => "[z]",
-        (_, None) => "[b]",
-        _ if memory.is_gather() => ["[b+z]", "[b+zs]"][is_scaled],
-        _ => ["[b+i]", "[b+is]"][is_scaled],
+    fn alias_timed_apart(&self) -> Option<Form> {
+        let operands = match self.mnemonic() {
+            "orr" => Some(self.operands(0)).filter(|all| all.iter().all(|it| it.number().is_none())),
+            "extr" => Some(self.operands(0)),
+            "madd" | "msub" | "smaddl" | "umaddl" | "smsubl" | "umsubl" => {
+                Some(self.operands(0)).filter(|all| all.last().is_some_and(Operand::is_zero_register))
+            }
+            _ => None,
+        };
+        let (alias, operands) = preferred(self.mnemonic(), operands?);
+        Some(Form {
+            mnemonic: TIMED_APART.into_iter().find(|it| *it == alias)?,
+            kinds: Kinds::of(&operands),
+        })
     }
 }
 

@@ -6,6 +6,7 @@ mod assembly;
 mod conventions;
 mod decode;
 mod form;
+mod kinds;
 mod lift;
 mod linux;
 mod operand;
@@ -15,6 +16,7 @@ mod table;
 mod text;
 
 pub use decode::{Decoded, decode};
+pub use form::Form;
 pub use lift::lift;
 
 use super::architecture::{Architecture, Sampling, Tools};

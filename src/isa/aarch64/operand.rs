@@ -22,7 +22,7 @@ pub const THREAD_POINTER: u16 = 0x5e82;
 /// By the logarithm of their bytes.
 pub const SIZE_LETTERS: &str = "bhsdq";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Bank {
     General,
     /// The low element of a vector register.

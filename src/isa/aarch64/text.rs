@@ -40,7 +40,7 @@ impl Decoded {
     }
 }
 
-pub(super) fn size_letter(size: Option<u8>) -> &'static str {
+fn size_letter(size: Option<u8>) -> &'static str {
     size.map_or("", |size| &SIZE_LETTERS[size.into()..][..1])
 }
 

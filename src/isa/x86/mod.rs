@@ -3,6 +3,7 @@
 pub mod assembly;
 mod conventions;
 mod decode;
+mod form;
 pub mod harness;
 pub(super) mod lift;
 mod linux;
@@ -14,7 +15,8 @@ pub mod samples;
 mod traits;
 
 pub use decode::decode;
-pub(super) use names::{form, mnemonic, text};
+pub(super) use form::Form;
+pub(super) use names::{mnemonic, text};
 
 use super::architecture::{Architecture, Sampling, Tools};
 

@@ -1,5 +1,7 @@
 //! A vector instruction as a model sees it: its form, and the amount of its work.
 
+use std::fmt::{self, Display, Formatter};
+
 use super::decode::Decoded;
 use super::state::{VectorState, VectorType, lmul_name};
 use super::table::{
@@ -24,6 +26,29 @@ pub struct VectorWork {
     pub is_unit_stride: bool,
 }
 
+/// Such as `vadd.vv e32m2`. The width of an index is left out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Form {
+    mnemonic: &'static str,
+    is_indexed: bool,
+    follows_type: bool,
+    layout: Option<(u16, u16)>,
+}
+
+impl Display for Form {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self.mnemonic.split_once("ei") {
+            Some((start, _)) if self.is_indexed => write!(f, "{start}ei.v")?,
+            _ => f.write_str(self.mnemonic)?,
+        }
+        match self.layout {
+            _ if !self.follows_type => Ok(()),
+            Some((bytes, eighths)) => write!(f, " e{}{}", 8 * bytes, lmul_name(eighths)),
+            None => f.write_str(" of an unknown vector type"),
+        }
+    }
+}
+
 impl Decoded {
     /// The bytes of an element and the eighths of a group, as [`VectorWork`] counts them.
     fn priced_layout(&self) -> Option<(u16, u16)> {
@@ -43,16 +68,12 @@ impl Decoded {
         )
     }
 
-    /// Such as `vadd.vv e32m2`. The width of an index is left out.
-    pub fn form(&self) -> String {
-        let mnemonic = match self.mnemonic().split_once("ei") {
-            Some((start, _)) if self.is_indexed() => &format!("{start}ei.v"),
-            _ => self.mnemonic(),
-        };
-        match self.priced_layout() {
-            _ if !self.follows_type() => mnemonic.to_owned(),
-            Some((bytes, eighths)) => format!("{mnemonic} e{}{}", 8 * bytes, lmul_name(eighths)),
-            None => format!("{mnemonic} of an unknown vector type"),
+    pub fn form(&self) -> Form {
+        Form {
+            mnemonic: self.mnemonic(),
+            is_indexed: self.is_indexed(),
+            follows_type: self.follows_type(),
+            layout: self.priced_layout(),
         }
     }
 

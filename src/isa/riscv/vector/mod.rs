@@ -13,7 +13,7 @@ mod table;
 mod text;
 
 pub use decode::{Decoded, decode, has_vectors};
-pub use form::{VectorWork, samples};
+pub use form::{Form, VectorWork, samples};
 pub use lift::lift;
 pub use reaching::{VectorHint, type_block, type_function};
 pub use state::{VectorSetting, VectorState, VectorType};
