@@ -41,7 +41,7 @@ pub use report::bisect::{
 pub use report::common::{Provenance, Shard, Skipped, SourceLocation};
 pub use report::compare::{
     CompareReport, EditedLine, FunctionChange, FunctionComparison, Gate, LineChange, MixChange,
-    RunComparison, Unchecked, Unpaired, UnpricedEdit, Verdict, WorkloadComparison,
+    PossibleRename, RunComparison, Unchecked, Unpaired, UnpricedEdit, Verdict, WorkloadComparison,
 };
 pub use report::run::{
     BuildTime, CallNode, Causes, Measurement, RunCost, RunFunctionReport, RunInstruction, RunLine,

@@ -1,6 +1,7 @@
 //! How many elements a loop handles in an iteration, and which loops only finish another's work.
 
-use crate::flow::{Code, LoopPath, Plan, Stream, Walk};
+use crate::flow::{Code, LoopPath, Plan, Scope, Stream, Walk};
+use crate::isa::VectorState;
 
 /// What one walk shows of a loop's width.
 #[derive(Debug, Clone, Copy, Default)]
@@ -14,7 +15,11 @@ pub struct Width {
 pub fn widths(code: &Code, walk: &Walk, plan: &Plan, paths: &[LoopPath]) -> Vec<Width> {
     let streams: Vec<Vec<Stream>> = paths.iter().map(|path| path.streams(code)).collect();
     let own = |scope: usize| {
-        by_count(walk, scope, &streams[scope]).or_else(|| by_addresses(walk, plan, &streams[scope]))
+        let counted = by_count(walk, scope, &streams[scope]);
+        let passed = by_addresses(walk, plan, &streams[scope]);
+        with_short_end(&walk.scopes[scope], &paths[scope], counted, passed)
+            .or(counted)
+            .or(passed)
     };
     let width = |scope: usize| {
         let siblings = (0..walk.scopes.len()).filter(|&other| {
@@ -67,6 +72,23 @@ fn share(
             fits.then_some((short.most_trips > 1).then_some(1.0))
         }
     }
+}
+
+/// The width of a loop that needs no remainder, since its last iteration takes a part of a vector.
+/// In a few trips that part makes the `counted` width too small.
+fn with_short_end(
+    scope: &Scope,
+    path: &LoopPath,
+    counted: Option<u64>,
+    passed: Option<u64>,
+) -> Option<u64> {
+    let (elements, trips) = (scope.elements?, scope.most_trips);
+    let lengths = path.steps.iter().filter_map(|step| step.vector);
+    let lengths = lengths.filter(|state| state.length != VectorState::FULL);
+    let length = lengths.map(|state| u64::from(state.length)).max();
+    let leaves_too_many = counted.is_none_or(|width| width.saturating_mul(trips + 1) < elements);
+    let mut widths = length.into_iter().chain(passed.filter(|_| leaves_too_many));
+    widths.find(|&width| width > 0 && elements.div_ceil(width) == trips)
 }
 
 /// From the size that sets the trip count: the widest unrolling that fits into it so often.

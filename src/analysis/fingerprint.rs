@@ -71,6 +71,11 @@ impl fmt::Display for Fingerprint {
     }
 }
 
+/// The entries of the functions that those at `entries` call or point to, directly or not.
+pub fn reachable(program: &Program, entries: &[u64]) -> impl Iterator<Item = u64> {
+    hash_reachable(program, entries, Alignment::default()).into_keys()
+}
+
 fn hash_reachable(
     program: &Program,
     entries: &[u64],

@@ -217,6 +217,7 @@ pub fn analyze_region(
             cycles,
             cycles_per_iteration: cycles,
             elements_per_iteration: None,
+            calls: Vec::new(),
             body,
             timing,
         }],

@@ -46,6 +46,8 @@ pub struct LoopAnalysis {
     /// For an outer loop this includes its inner loops.
     pub cycles_per_iteration: f64,
     pub elements_per_iteration: Option<f64>,
+    /// The functions that its usual path calls, directly or not.
+    pub calls: Vec<String>,
     /// The usual path through one iteration, in step with `timing.instructions`.
     pub body: Vec<CodeLine>,
     pub timing: LoopTiming,
@@ -222,7 +224,8 @@ impl Loops<'_> {
             || !calls.is_empty();
         let in_calls = timed.loop_call_cycles[scope] / iterations.max(1.0);
         if !calls.is_empty() {
-            let names = calls.into_iter().map(str::to_owned).collect();
+            let names: Vec<_> = calls.into_iter().map(str::to_owned).collect();
+            steady.calls.extend_from_slice(&names);
             let cause = Cause::UnseenCalls { names };
             add_bound(&mut steady.timing, LimitKind::Calls, cause, in_calls);
         }
@@ -304,7 +307,12 @@ impl Loops<'_> {
         let own_lines = sites.iter().zip(&body).rev().filter(|(site, _)| {
             (routine.first_site..routine.first_site + routine.instructions.len()).contains(site)
         });
+        let callees = code.routines().iter().filter(|other| {
+            let own = other.first_site..other.first_site + other.instructions.len();
+            other.first_site != routine.first_site && sites.iter().any(|site| own.contains(site))
+        });
         LoopAnalysis {
+            calls: callees.map(|callee| callee.name.clone()).collect(),
             address: routine.header_address(index),
             callee: (routine.first_site != 0).then(|| routine.name.clone()),
             // The closing branch belongs to the loop's own statement.

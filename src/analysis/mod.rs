@@ -40,7 +40,7 @@ pub use comparison::{Comparison, compare, compare_on};
 pub use cost::{Cost, price};
 pub use difference::{CallCosts, Difference, Terms};
 pub use early_exit::EarlyExit;
-pub use fingerprint::Fingerprint;
+pub use fingerprint::{Fingerprint, reachable};
 pub use function::{FunctionAnalysis, analyze, analyze_region};
 pub use gaps::Gap;
 pub use listing::{CodeBlock, CodeLine, mnemonic};

@@ -153,6 +153,13 @@ pub(super) fn cause(loops: [&LoopSummary; 2], widths: [f64; 2]) -> Option<PaceCa
     }
 }
 
+/// The first function that only the `slow` loop calls. A callee with a new name is no extra one.
+pub(super) fn extra_call(loops: [&LoopSummary; 2], slow: usize) -> Option<(Side, String)> {
+    let (own, other) = (loops[slow].calls?, loops[1 - slow].calls?);
+    let name = own.iter().find(|name| !other.contains(name))?;
+    (own.len() > other.len()).then(|| ([Side::Good, Side::Bad][slow], name.clone()))
+}
+
 impl Scaled<'_> {
     fn scaled(&self, side: usize, figure: impl Fn(&LoopSummary) -> f64) -> f64 {
         figure(self.loops[side]) * self.scales[side]

@@ -50,6 +50,8 @@ pub enum LoopChange {
         /// Whether the cycles are those of an element, not of an iteration.
         per_element: bool,
         cause: Option<PaceCause>,
+        /// A function that only the slower side calls in it.
+        call: Option<(Side, String)>,
     },
     /// Its bottleneck on this side is part of the story.
     Limit,
@@ -153,6 +155,7 @@ fn changes(loops: [&LoopSummary; 2]) -> Vec<LoopChange> {
             cycles: paces,
             per_element,
             cause: pace::cause(loops, widths),
+            call: pace::extra_call(loops, usize::from(paces[1] > paces[0])),
         });
     } else if !(counts_differ && goes_along(counts)) {
         changes.push(LoopChange::Overlap(cycles));

@@ -46,6 +46,8 @@ pub struct LoopSummary<'a> {
     pub cycles: f64,
     pub cycles_per_iteration: f64,
     pub elements_per_iteration: Option<f64>,
+    /// The functions that its usual path calls.
+    pub calls: Option<&'a [String]>,
     /// The tightest bound, and its cycles.
     pub limit: Option<(LimitKind, f64)>,
     /// The bound from the longest loop-carried chain.
@@ -130,6 +132,7 @@ impl<'a> LoopSummary<'a> {
             cycles: round(analysis.cycles),
             cycles_per_iteration: round(analysis.cycles_per_iteration),
             elements_per_iteration: analysis.elements_per_iteration.map(round),
+            calls: Some(&analysis.calls),
             limit: (analysis.timing.bounds.first()).map(|bound| (bound.kind, round(bound.cycles))),
             latency: round(analysis.timing.latency),
             failed_forwarding: round(analysis.timing.failed_forwarding),

@@ -26,4 +26,4 @@ pub use plan::{Plan, Role};
 pub use profile::{LoopPath, Stream};
 pub use replay::Walked;
 pub use step::Step;
-pub use trace::{Ending, Shortfall, Unseen, Walk};
+pub use trace::{Ending, Scope, Shortfall, Unseen, Walk};

@@ -75,8 +75,8 @@ impl<'a> Bench<'a> {
             let alone = names[own].iter().filter(|it| !names[1 - own].contains(it));
             report.unpaired.extend(alone.map(|name| Unpaired {
                 side: side.to_owned(),
-                file: None,
                 name: name.clone(),
+                ..Unpaired::default()
             }));
         }
         let [good, mut shared] = names;

@@ -110,6 +110,10 @@ impl<'a> Item<'a> {
     }
 }
 
+pub(super) fn has_same_code([good, bad]: &[Item; 2]) -> bool {
+    good.fingerprint().is_some() && good.fingerprint() == bad.fingerprint()
+}
+
 /// What a pattern picks in any part; else where it was inlined, or the nearest names.
 fn named_in<'a>(parts: &'a [Part], pattern: &str, job: &Job) -> Result<Vec<Subject<'a>>> {
     let found = parts

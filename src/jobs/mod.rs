@@ -25,6 +25,7 @@ mod revision;
 mod run;
 mod run_report;
 mod suite;
+mod unpaired;
 mod unpriced_edits;
 mod versions;
 

@@ -7,6 +7,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use similar::TextDiff;
+
 use super::listings::read;
 use super::loaded::Loaded;
 use crate::input::definitions::{self, Definition, Token};
@@ -25,6 +27,9 @@ const ASIDE: [&str; 6] = [
     "example",
     "examples",
 ];
+
+/// A new definition that shares so much of its text with one that is gone is taken to be that one.
+const SHARED_TOKENS: f32 = 0.6;
 
 /// The source that the working tree's build has machine code of.
 #[derive(Default)]
@@ -102,12 +107,17 @@ impl Coverage {
         let path = |it: &Placed| it.definition.path();
         let known: HashSet<String> = all.iter().map(path).collect();
         let mut listed: HashSet<String> = all.iter().filter(|it| !it.has_code).map(path).collect();
+        let gone = earlier.values().flatten();
+        let gone: Vec<&Definition> = gone.filter(|it| !known.contains(&it.path())).collect();
         let mut unbuilt = Vec::new();
         let edited: HashSet<PathBuf> = new.differing(old).map(|it| new.root.join(it)).collect();
         for placed in (all.iter()).filter(|it| edited.contains(&it.file.path) && is_unseen(it)) {
             let Definition { owner, name, .. } = placed.definition;
-            let versions = earlier.get(&(owner, name));
-            let Some(line) = versions.and_then(|it| first_edit(&placed.definition, it)) else {
+            let versions = match earlier.get(&(owner, name)) {
+                Some(namesakes) => namesakes.iter().collect(),
+                None => alike(&placed.definition, &gone),
+            };
+            let Some(line) = first_edit(&placed.definition, &versions) else {
                 continue;
             };
             if placed.is_exported || needed.contains(name) {
@@ -208,14 +218,32 @@ fn names_used<'a>(
     names
 }
 
+/// Those of the definitions that are `gone` which a new one may be, under another name.
+fn alike<'s, 'a>(new: &Definition, gone: &[&'s Definition<'a>]) -> Vec<&'s Definition<'a>> {
+    fn words<'a>(definition: &Definition<'a>) -> Vec<&'a str> {
+        definition.tokens.iter().map(|token| token.text).collect()
+    }
+    let own = words(new);
+    let is_alike = |old: &&Definition| {
+        old.is_function == new.is_function
+            && TextDiff::from_slices(&words(old), &own).ratio() >= SHARED_TOKENS
+    };
+    gone.iter().copied().filter(is_alike).collect()
+}
+
 /// The line at which a definition leaves the nearest of its earlier versions, unless one is equal.
-fn first_edit(definition: &Definition, versions: &[Definition]) -> Option<u32> {
+fn first_edit(definition: &Definition, versions: &[&Definition]) -> Option<u32> {
     // A formatter adds and removes commas.
     let counts = |token: &&Token| token.text != ",";
-    let parting = |version: &Definition| {
+    let parting = |version: &&Definition| {
+        let is_same = |old: &str, new: &str| {
+            old == new
+                || (old, new) == (version.name, definition.name)
+                || (Some(old), Some(new)) == (version.owner, definition.owner)
+        };
         let mut old = version.tokens.iter().filter(counts).map(|token| token.text);
         let mut new = definition.tokens.iter().filter(counts);
-        let differing = new.find(|token| old.next() != Some(token.text));
+        let differing = new.find(|token| !old.next().is_some_and(|old| is_same(old, token.text)));
         (differing.map(|token| token.line)).or(old.next().map(|_| *definition.lines().end()))
     };
     let lines: Option<Vec<u32>> = versions.iter().map(parting).collect();

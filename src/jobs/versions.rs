@@ -8,16 +8,19 @@ use rayon::prelude::*;
 
 use super::build::dealt_to;
 use super::edited_lines::edited_lines;
-use super::item::{Item, Selection, contained};
+use super::item::{Item, Selection, contained, has_same_code};
 use super::job::{DETAILED, Job, MOST_IN_FULL};
 use super::loaded::Loaded;
 use super::options::{check_arch, note_borrowing};
 use super::pairing::{Names, pair};
+use super::unpaired::{self, SIDES};
 use crate::analysis::{self, OtherSizes, Subject, Terms};
 use crate::model::Model;
 use crate::report::analyze::FunctionReport;
 use crate::report::common::{Skipped, add_new};
-use crate::report::compare::{CompareReport, FunctionComparison, Unpaired, Verdict};
+use crate::report::compare::{
+    CompareReport, FunctionComparison, PossibleRename, Unpaired, Verdict,
+};
 use crate::{Error, Result};
 
 /// One file on one side.
@@ -218,19 +221,23 @@ impl Versions<'_> {
             .collect();
         let changed = pairs.iter().filter(|pair| !has_same_code(pair)).count();
         let all = names[0].len().max(names[1].len());
-        let mut report =
-            self.compare_pairs(&dealt_to(shard, pairs), Counts { all, changed }, model);
-        for (index, side) in ["good", "bad"].into_iter().enumerate() {
-            report.unpaired.extend(
-                dealt_to(shard, &pairing.unpaired[index])
-                    .into_iter()
-                    .filter(|&&item| self.is_new(&[selections[index].items[item]], side))
-                    .map(|&item| Unpaired {
-                        side: side.to_owned(),
-                        file: self.file.map(str::to_owned),
-                        name: names[index][item].name.to_owned(),
-                    }),
-            );
+        let counts = Counts { all, changed };
+        let unpaired = [0, 1].map(|side| {
+            let items = pairing.unpaired[side].iter();
+            let items = items.map(|&item| selections[side].items[item]);
+            let items = items.filter(|item| self.is_new(&[*item], SIDES[side]));
+            unpaired::describe(items.collect(), side, self.file, &pairs)
+        });
+        let mut report = self.compare_pairs(&dealt_to(shard, pairs), counts, model);
+        let candidates = dealt_to(shard, unpaired::possible_renames(&unpaired));
+        let compare = |[(good, old), (bad, new)]: [&(Item, Unpaired); 2]| {
+            let comparison = contained(|| self.compare_pair([*good, *bad], counts, model));
+            PossibleRename::new([old, new], &model.name, comparison.ok().as_ref())
+        };
+        report.possible_renames = candidates.into_par_iter().map(compare).collect();
+        for side in unpaired {
+            let own = dealt_to(shard, side).into_iter();
+            report.unpaired.extend(own.map(|(_, function)| function));
         }
         Ok(report)
     }
@@ -318,8 +325,4 @@ impl Versions<'_> {
         };
         saved.plan.as_ref().map_or_else(by_count, |plan| plan.brief)
     }
-}
-
-fn has_same_code([good, bad]: &[Item; 2]) -> bool {
-    good.fingerprint().is_some() && good.fingerprint() == bad.fingerprint()
 }

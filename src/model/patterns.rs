@@ -104,7 +104,9 @@ fn follow(pattern: &str, mut fitting: impl FnMut(u8, Places) -> Places) -> Place
         match (byte, braces) {
             (_, None) if places == 0 => break,
             (b'{', None) => braces = Some((places, 0)),
-            (b',', Some((before, after))) => (places, braces) = (before, Some((before, after | places))),
+            (b',', Some((before, after))) => {
+                (places, braces) = (before, Some((before, after | places)))
+            }
             (b'}', Some((_, after))) => (places, braces) = (after | places, None),
             _ if places == 0 => {}
             (b'*', _) => places = fitting(byte, places | places.wrapping_neg()),

@@ -119,14 +119,11 @@ impl Queues {
                 within(what, Some(queues.len()), 2, MAX_INTEGER_QUEUES)?;
                 let (pipes, size) = it.split(queues, names)?;
                 let one_result = names.set(one_result.unwrap_or_default())?;
-                // The simulator books that pipe's results on one that the model does not have.
-                let room = u32::from(names.pipes().len() < MAX_PIPES);
-                within(
-                    "the number of pipes in `one_result`",
-                    Some(one_result.len()),
-                    0,
-                    room,
-                )?;
+                let what = "the number of pipes in `one_result`";
+                within(what, Some(one_result.len()), 0, 1)?;
+                // The simulator books the results on a pipe that the model does not have.
+                let has_room = names.pipes().len() < MAX_PIPES;
+                let one_result = PipeSet(one_result.0 * u32::from(has_room));
                 self.integer = Some(IntegerQueues {
                     pipes,
                     size,

@@ -84,11 +84,39 @@ fn a_bad_row_is_quoted() {
     }
 }
 
+/// The small model with its scheduler split into queues.
+fn with_queues() -> String {
+    let split = r#"[
+    { pipes = "AB|M", size = 16, integer_queues = ["A|M", "B"], one_result = "A" },
+    { pipes = "V|W", size = 16, vector_queues = ["V", "W"], overflow = 4 },
+]"#;
+    let whole = r#"[{ pipes = "AB", size = 8 }]"#;
+    SMALL
+        .replace(whole, split)
+        .replace(r#""B", "M"]"#, r#""B", "M", "V", "W"]"#)
+}
+
+#[test]
+fn queues_must_share_out_their_schedulers_pipes() {
+    assert!(Model::from_text("small", &with_queues()).is_ok());
+    for (right, wrong, cause) in [
+        (r#""A|M", "B""#, r#""A", "B""#, "just one of its queues"),
+        (r#""A|M", "B""#, r#""AB|M", "B""#, "just one of its queues"),
+        (r#""A|M", "B""#, r#""AB|M""#, "from 2 to 4"),
+        ("size = 16, integer", "size = 4, integer", "from 8 to 100"),
+        (r#"one_result = "A""#, r#"one_result = "AB""#, "one_result"),
+        (r#"one_result = "A""#, "overflow = 4", "with `overflow`"),
+    ] {
+        let message = Model::from_text("small", &with_queues().replace(right, wrong)).unwrap_err();
+        assert!(message.to_string().contains(cause), "{message}");
+    }
+}
+
 /// Replaces some of the model's numbers, names and signs.
-fn damaged() -> impl Strategy<Value = String> {
+fn damaged(model: String) -> impl Strategy<Value = String> {
     let places: Vec<_> = regex::Regex::new(r"\d+|\b[ABM]+\b|[*:;|{/]")
         .unwrap()
-        .find_iter(SMALL)
+        .find_iter(&model)
         .map(|it| it.range())
         .collect();
     let words = [
@@ -98,10 +126,10 @@ fn damaged() -> impl Strategy<Value = String> {
         prop::sample::select(places),
         prop::sample::select(words.to_vec()),
     );
-    prop::collection::vec(edit, 1..3).prop_map(|mut edits| {
+    prop::collection::vec(edit, 1..3).prop_map(move |mut edits| {
         edits.sort_by_key(|(place, _)| std::cmp::Reverse(place.start));
         edits.dedup_by_key(|(place, _)| place.start);
-        let mut text = SMALL.to_string();
+        let mut text = model.clone();
         edits
             .into_iter()
             .for_each(|(place, word)| text.replace_range(place, word));
@@ -113,7 +141,7 @@ proptest! {
     #![proptest_config(crate::seeded(300))]
 
     #[test]
-    fn a_damaged_model_is_refused_or_usable(text in damaged()) {
+    fn a_damaged_model_is_refused_or_usable(text in prop_oneof![damaged(SMALL.into()), damaged(with_queues())]) {
         match Model::from_text("damaged", &text) {
             Err(error) => prop_assert!(error.to_string().contains("damaged")),
             Ok(model) => {

@@ -235,8 +235,10 @@ fn core(model: &Model) -> String {
         "out of order"
     };
     let figure = |value: Option<u16>, unit: &str| value.map(|value| format!("{value}{unit}"));
-    let scheduler =
-        |it: &model::Scheduler| format!("{} for {}", it.size, model.spell_set(it.pipes));
+    let scheduler = |it: &model::Scheduler| {
+        let split = if it.is_split { " in small queues" } else { "" };
+        format!("{}{split} for {}", it.size, model.spell_set(it.pipes))
+    };
     let eliminated = [
         (rename.eliminates_zeroing, "zeroing"),
         (rename.eliminates_nops, "nops"),

@@ -445,7 +445,7 @@ fn load(model: &Model, traits: &Traits, access: Access) -> Load {
         bytes: access.bytes.max(1),
         latency: timing.load_latency.saturating_sub(bonus).max(1),
         chase_bonus: if is_simple && !traits.vector {
-            model.memory.pointer_chase_bonus
+            (model.memory.pointer_chase_bonus).saturating_sub(model.memory.simple_address_bonus)
         } else {
             0
         },

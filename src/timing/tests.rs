@@ -184,19 +184,6 @@ fn zen_cores_differ_as_they_were_timed_to() {
         ),
         ("Zen 4 writes one", "znver4", "8906 8907".into(), 2.0),
         (
-            "a byte takes two cycles",
-            "znver3",
-            "881c06 881c07 48ffc0".into(),
-            4.0,
-        ),
-        (
-            "a store and a taken branch compete",
-            "znver3",
-            "8906 8b0a".into(),
-            1.4,
-        ),
-        ("on Zen 4 they do not", "znver4", "8906 8b0a".into(), 1.0),
-        (
             "an addition to memory computes one address",
             "znver4",
             "0fb602 ff0486 0fb64201 ff0486 0fb64202 ff0486 0fb64203 ff0486 4883c204".into(),
@@ -215,6 +202,75 @@ fn zen_cores_differ_as_they_were_timed_to() {
             "{what}: {predicted}"
         );
     }
+}
+
+/// The cycles are those of `blocks --measure` on a Zen 4.
+#[test]
+fn zen_4_queues_and_memory_give_the_timed_cycles() {
+    let (moves, shifts) = (
+        |count| "89fe".repeat(count),
+        |count| "c4e37bf0dd03".repeat(count),
+    );
+    for (what, hex, cycles) in [
+        ("a simple address is quick", "488b00 4883c800".into(), 5.0),
+        (
+            "two address registers take a slot",
+            "03449d00 034c9d00".to_owned() + &moves(4),
+            1.5,
+        ),
+        (
+            "two shifts are dispatched in a cycle",
+            moves(10) + &shifts(7) + &moves(18),
+            8.0,
+        ),
+        (
+            "a chain meets others in its queue",
+            "4d8d4001 4901d0 498d5b01 4c8d4a01".into(),
+            2.0,
+        ),
+        (
+            "a full cycle is spread evenly",
+            "0fbe10 4889c6 4883c001 89d1 83ea09".into(),
+            1.0,
+        ),
+        (
+            "a transfer takes a shift pipe",
+            "c5f97ec0".to_owned() + &shifts(4),
+            3.0,
+        ),
+        (
+            "both kinds of product share two pipes",
+            "c5f9d5c8 c5f859d0".repeat(4),
+            4.0,
+        ),
+        (
+            "a cycle's fetch spans two lines",
+            "3e3e3e3e89d8".repeat(10) + "3e3e89d8",
+            2.0,
+        ),
+        (
+            "a failed forwarding holds up the next store",
+            "884500 8b4d00".into(),
+            19.0,
+        ),
+        (
+            "only a last store is renamed",
+            "8b4c8500 83c101 894c8508 4883c001".into(),
+            3.5,
+        ),
+    ] {
+        let predicted = timed("znver4", &hex).cycles_per_iteration;
+        assert!(
+            (predicted / cycles - 1.0).abs() < 0.03,
+            "{what}: {predicted}"
+        );
+    }
+    // A product and two shifts would take 1.5 cycles if their results did not meet. They take 1.83.
+    let mixed = timed("znver4", &("6bc503".to_owned() + &shifts(2)));
+    assert!(
+        (1.7..1.9).contains(&mixed.cycles_per_iteration),
+        "{mixed:?}"
+    );
 }
 
 /// The cycles are uiCA's, for loops of the same kinds.

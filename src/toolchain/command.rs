@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fmt, fs};
 
-use super::invocation::{Invocation, shell_word};
+use super::invocation::{Invocation, shell_line, shell_word};
+use super::prefix::Prefix;
 use super::process::{execute, locate};
 use super::tool::{Driver, Tool};
 use super::words::{
@@ -189,6 +190,47 @@ impl CompileCommand {
         invocation.folder.clone_from(&self.folder);
         invocation.env.clone_from(&self.env);
         invocation
+    }
+
+    /// What stands before one of its programs, in words that hold in any folder.
+    pub fn prefix_for(&self, program: &str) -> Prefix {
+        // Cargo's variables are for rustc alone, which no script runs.
+        if self.driver == Driver::Rustc {
+            return Prefix::default();
+        }
+        let wrappers = self.wrappers.iter().enumerate();
+        let wrappers = wrappers.filter(|_| program == self.tool.program);
+        // A wrapper may be given a file, as in `python3 wrap.py`.
+        let whole = |(index, word): (usize, &String)| match index {
+            0 => self.program_anywhere(word),
+            _ => self.whole_path(word).unwrap_or_else(|| word.clone()),
+        };
+        Prefix {
+            env: self.env.clone(),
+            wrappers: wrappers.map(whole).collect(),
+        }
+    }
+
+    /// The word that starts `program` from any folder.
+    pub fn program_anywhere(&self, program: &str) -> String {
+        let whole = program.contains('/').then(|| self.whole_path(program));
+        whole.flatten().unwrap_or_else(|| program.to_owned())
+    }
+
+    fn whole_path(&self, file: &str) -> Option<String> {
+        let path = self.folder.as_deref().unwrap_or(Path::new("")).join(file);
+        let whole = std::path::absolute(path).ok()?;
+        whole.is_file().then(|| whole.display().to_string())
+    }
+
+    /// Its first tool with these flags, as a script in another folder runs it.
+    pub fn script_line(&self, flags: &[String]) -> String {
+        let program = &self.tool.program;
+        let start = [
+            self.prefix_for(program).words(),
+            vec![self.program_anywhere(program)],
+        ];
+        shell_line(start.concat().iter().chain(flags))
     }
 
     /// The CPU that the code is tuned for, else the one that it is made for.

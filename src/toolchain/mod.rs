@@ -39,6 +39,7 @@ pub use cleanup::{abandon_all, interrupt, uninterrupted};
 pub use command::CompileCommand;
 pub use invocation::{Invocation, scratch, shell_line};
 pub use link::{LinkInput, LinkOutput, Linker};
+pub use prefix::Prefix;
 pub use process::{Output, Status, locate, newest};
 pub use program_script::ProgramScript;
 pub use recipe::{Product, link_inputs};

@@ -10,11 +10,26 @@ use crate::{Error, Result};
 /// The wrappers that change nothing in a compiler's result.
 const TRANSPARENT: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "buildcache", "env"];
 
-#[derive(Debug, Default)]
-pub(super) struct Prefix {
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Prefix {
     pub env: Vec<(String, String)>,
     /// The words of all other wrappers. They may add flags, so they have to run.
     pub wrappers: Vec<String>,
+}
+
+impl Prefix {
+    /// As the start of a command in a script.
+    pub fn words(&self) -> Vec<String> {
+        let env = (!self.env.is_empty()).then(|| "env".to_owned());
+        let variables = self
+            .env
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"));
+        (env.into_iter()
+            .chain(variables)
+            .chain(self.wrappers.iter().cloned()))
+        .collect()
+    }
 }
 
 /// Splits a command that runs in `folder` at its compiler.

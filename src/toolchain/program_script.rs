@@ -67,7 +67,7 @@ impl ProgramScript {
                     let (file, object) = (&self.files[number].0, format!("{name}{number}.o"));
                     let words = ["-c", file, "-o", &object].map(String::from);
                     let words = shell_line(flags.iter().chain(&words));
-                    text += &format!("{} {words}\n", command.tool);
+                    text += &format!("{} {words}\n", command.script_line(&command.tool.flags));
                     object
                 }
                 Step::Assemble(path) | Step::Pass(path) => {
@@ -81,9 +81,9 @@ impl ProgramScript {
         format!(
             "{text}{} {} -o {name}\n\"$({} -print-prog-name=objdump)\" -d --no-addresses \
              --no-show-raw-insn {name} | tail -n +3 > {name}.s\n",
-            linker.command.tool,
+            linker.command.script_line(&linker.command.tool.flags),
             shell_line(words),
-            shell_line([&linker.command.tool.program]),
+            linker.command.script_line(&[]),
         )
     }
 

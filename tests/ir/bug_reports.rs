@@ -230,3 +230,24 @@ fn a_folder_that_is_no_clone_is_refused_before_the_search() {
     );
     assert!(error.contains("git repository"), "{error}");
 }
+
+#[test]
+fn a_reproducer_keeps_the_commands_wrapper_and_variables() {
+    if lacks(&["gcc-11", "gcc-12"]) {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let source = "void extend(unsigned *a, long n) {\n  for (long k = 8; k < n; k += 4) {\n\
+        a[k] = a[k - 7] + 3; a[k + 1] = a[k - 6] + 13;\n\
+        a[k + 2] = a[k - 5] + 17; a[k + 3] = a[k - 4] + 19;\n  }\n}\n";
+    fs::write(folder.path().join("extend.c"), source).unwrap();
+    fs::write(folder.path().join("wrap"), "exec \"$@\" $LEVEL\n").unwrap();
+    let line = "bisect extend.c --function extend --cpu znver4 --bug-report bug --reduce-time 1 \
+        --good 'gcc-11 -O2' --bad 'LEVEL=-O2 sh wrap gcc-12'";
+    let words = shlex::split(line).unwrap();
+    json_in(
+        folder.path(),
+        &Vec::from_iter(words.iter().map(String::as_str)),
+    );
+    assert!(ratio_of_reproducer(&folder.path().join("bug"), "extend", "znver4") > 1.25);
+}

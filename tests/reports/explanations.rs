@@ -110,3 +110,21 @@ fn a_longer_chain_is_not_put_down_to_fewer_elements() {
         &["cycles an element, because the loop-carried chain gained"],
     );
 }
+
+#[test]
+fn a_call_that_keeps_a_loop_scalar_is_named() {
+    if lacks_clang() {
+        return;
+    }
+    let source = "KIND int scaled(int x) { return 3 * x + 1; }\n\
+        void f(int *a, long n) { for (long i = 0; i < n; i++) a[i] = scaled(a[i]); }\n";
+    let folder = Folder::with(&[("f.c", source)]);
+    let report = folder.json(
+        "cyclesect compare f.c --function f --cpu skylake --good 'clang-22 -O2 -DKIND=static' \
+         --bad 'clang-22 -O2 -DKIND=static -fno-inline'",
+    );
+    assert_has(
+        &report["functions"][0]["reasons"].to_string(),
+        &["because only the bad side calls scaled in it"],
+    );
+}

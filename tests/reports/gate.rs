@@ -255,3 +255,37 @@ fn git_bisect_finds_the_commit_and_skips_one_that_does_not_compile() {
     assert!(entry("# first bad commit").ends_with("revision 5"), "{log}");
     assert!(entry("# skip").ends_with("revision 3"), "{log}");
 }
+
+#[test]
+fn a_new_name_does_not_hide_a_slower_function() {
+    if lacks_clang() {
+        return;
+    }
+    let renamed = |source: &str| source.replace("sum(", "add_up(") + TWICE;
+    let folder = Folder::with(&[
+        ("old.c", &(SUM.to_owned() + TWICE)),
+        ("slow.c", &(SLOW_SUM.to_owned() + TWICE)),
+        ("slow_renamed.c", &renamed(SLOW_SUM)),
+        ("fast_renamed.c", &renamed(SUM)),
+        ("unrelated.c", &(HASH.to_owned() + TWICE)),
+    ]);
+    folder.text(&format!(
+        "cyclesect analyze old.c {ON_SKYLAKE} --json > old.json"
+    ));
+    let gate = |sides: &str| format!("cyclesect compare {sides} {ON_SKYLAKE} --fail-over 5%");
+    for old in ["old.c", "old.json"] {
+        assert_has(
+            &folder
+                .ends_with(1, &gate(&format!("{old} slow_renamed.c")))
+                .stdout,
+            &["it may be sum, renamed and changed", "--waive"],
+        );
+    }
+    for sides in [
+        "old.c slow_renamed.c --waive add_up",
+        "slow.c fast_renamed.c",
+        "old.c unrelated.c",
+    ] {
+        folder.text(&gate(sides));
+    }
+}

@@ -13,7 +13,7 @@ fn zen_4_loops_keep_their_accuracy() {
     let mean = errors.iter().sum::<f64>() / errors.len() as f64;
     let median = errors[errors.len() / 2];
     assert!(
-        mean <= 3.7 && median <= 0.6,
+        mean <= 3.0 && median <= 0.5,
         "mean {mean:.2}%, median {median:.2}%"
     );
 }

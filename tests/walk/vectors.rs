@@ -67,3 +67,18 @@ fn a_large_triangular_nest_is_sampled() {
         "iterations",
     );
 }
+
+#[test]
+fn a_short_last_vector_does_not_change_a_loops_width() {
+    if lacks(&["clang-22"]) {
+        return;
+    }
+    for size in [1024, 100, 33] {
+        let report = analyze("scale", "sifive-x280", size);
+        assert_eq!(
+            number(&report["loops"][0]["elements_per_iteration"]),
+            32.0,
+            "{size}"
+        );
+    }
+}

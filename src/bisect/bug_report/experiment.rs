@@ -50,7 +50,7 @@ impl Reduction {
     }
 }
 
-/// Runs stock tools in the folder and the environment of the user's command.
+/// Runs stock tools in the folder of the user's command.
 #[derive(Clone, Copy)]
 pub(super) struct Tools<'a> {
     pub runner: &'a Runner,

@@ -29,7 +29,7 @@ use crate::isa::Control;
 use crate::model::Model;
 use crate::program::Program;
 use crate::toolchain::llvm::Job;
-use crate::toolchain::{Driver, Runner, Source};
+use crate::toolchain::{Driver, Prefix, Runner, Source};
 
 /// An input that still shows the loss.
 #[derive(Debug, Clone)]
@@ -165,7 +165,18 @@ fn test(
         let check = Check::on_assembly(&outputs, &mnemonics)?;
         Some((with.jobs(), check))
     };
-    on_ir().or_else(on_assembly)
+    let (jobs, check) = on_ir().or_else(on_assembly)?;
+    // A compiler's test suite has neither the user's wrappers nor the user's variables.
+    let plain = jobs.iter().map(|job| Job {
+        prefix: Some(Prefix::default()),
+        ..job.clone()
+    });
+    let plain = Vec::from_iter(plain);
+    let has_prefix = jobs
+        .iter()
+        .zip(&plain)
+        .any(|(own, plain)| own.shell() != plain.shell());
+    (!has_prefix || tools.text(&plain, input) == tools.text(&jobs, input)).then_some((plain, check))
 }
 
 /// Those that set the slower loop's pace, and then all whose executions changed.

@@ -97,7 +97,9 @@ fn whole_back_ends(
         let flags = shlex::split(&avoid.flags)?
             .into_iter()
             .filter(|word| word != "-mllvm");
-        Some(Job::new(bad.words.iter().cloned().chain(flags)))
+        let mut avoiding = bad.clone();
+        avoiding.words.extend(flags);
+        Some(avoiding)
     });
     let good = without.pass.last().map(whole_llc);
     let others = match kind {
@@ -114,12 +116,10 @@ fn whole_llc(job: &Job) -> Job {
             .iter()
             .any(|flag| word.starts_with(flag))
     };
-    Job::new(
-        as_llc(job)
-            .words
-            .into_iter()
-            .filter(|word| !is_start_or_stop(word)),
-    )
+    let mut llc = as_llc(job);
+    llc.words.retain(|word| !is_start_or_stop(word));
+    llc.unwraps_ir = false;
+    llc
 }
 
 fn only_llc(jobs: &[Job]) -> Vec<Job> {

@@ -185,5 +185,5 @@ fn pipeline(command: &CompileCommand, kind: &str) -> Pipeline {
         }
     }
     words.extend(["-S", "-x", kind, "-", "-o", "-"]);
-    Pipeline::of(vec![Job::new(words)])
+    Pipeline::of(vec![Job::new(words).part_of(command)])
 }

@@ -123,7 +123,7 @@ impl Search<'_> {
             }
             commands += &format!(
                 "{} {dump}={name}.{form} -S input.{extension} -o {name}.s\n",
-                command.tool
+                command.script_line(&command.tool.flags)
             );
             written = Some(text);
         }

@@ -37,11 +37,12 @@ impl Decoded {
 
     fn alias_timed_apart(&self) -> Option<Form> {
         let operands = match self.mnemonic() {
-            "orr" => Some(self.operands(0)).filter(|all| all.iter().all(|it| it.number().is_none())),
-            "extr" => Some(self.operands(0)),
-            "madd" | "msub" | "smaddl" | "umaddl" | "smsubl" | "umsubl" => {
-                Some(self.operands(0)).filter(|all| all.last().is_some_and(Operand::is_zero_register))
+            "orr" => {
+                Some(self.operands(0)).filter(|all| all.iter().all(|it| it.number().is_none()))
             }
+            "extr" => Some(self.operands(0)),
+            "madd" | "msub" | "smaddl" | "umaddl" | "smsubl" | "umsubl" => Some(self.operands(0))
+                .filter(|all| all.last().is_some_and(Operand::is_zero_register)),
             _ => None,
         };
         let (alias, operands) = preferred(self.mnemonic(), operands?);

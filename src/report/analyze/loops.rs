@@ -35,6 +35,8 @@ pub struct LoopReport {
     pub elements_per_iteration: Option<f64>,
     /// `cycles_per_iteration` over `elements_per_iteration`.
     pub cycles_per_element: Option<f64>,
+    /// The functions that its usual path calls. A report of an earlier release does not say.
+    pub calls: Option<Vec<String>>,
     /// The bound from the CPU's resources.
     pub reciprocal_throughput: f64,
     /// The bound from loop-carried dependences.
@@ -124,6 +126,7 @@ impl LoopReport {
             elements_per_iteration: elements.map(round),
             cycles_per_element: elements
                 .map(|elements| round(analysis.cycles_per_iteration / elements)),
+            calls: Some(analysis.calls.clone()),
             busiest_pipe: analysis.busiest_pipe(model).map(str::to_owned),
             // An outer loop's bounds leave out its inner loops, and so promise nothing.
             what_if: own.what_if.filter(|_| role != OUTER),

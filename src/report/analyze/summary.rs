@@ -74,6 +74,7 @@ impl LoopReport {
             cycles: self.cycles,
             cycles_per_iteration: self.cycles_per_iteration,
             elements_per_iteration: self.elements_per_iteration,
+            calls: self.calls.as_deref(),
             limit: (self.bounds.first()).and_then(|it| Some((kind_named(&it.kind)?, it.cycles))),
             latency: self.latency,
             failed_forwarding: self.failed_forwarding,

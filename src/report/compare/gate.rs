@@ -1,5 +1,7 @@
 //! The gate: it passes a changed function only if its cost is known and within the limit.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{CompareReport, FunctionComparison, Verdict, WorkloadComparison};
@@ -88,12 +90,14 @@ impl Gate {
         &self,
         function: &'a FunctionComparison,
     ) -> Option<&'a WorkloadComparison> {
-        let limit = function
-            .ratio
-            .map(|_| round(1.0 + self.fail_over / 100.0))?;
+        let limit = function.ratio.map(|_| self.highest_ratio())?;
         function
             .worst_size()
             .filter(|call| call.ratio.is_some_and(|ratio| ratio > limit))
+    }
+
+    fn highest_ratio(&self) -> f64 {
+        round(1.0 + self.fail_over / 100.0)
     }
 
     /// Lists a changed function whose cost is unknown. `name` is the one without its file and CPU.
@@ -158,7 +162,12 @@ impl CompareReport {
         for edit in self.unchecked_edits() {
             gate.add_unknown(edit.name.clone(), &edit.name, &edit.reason);
         }
-        for function in &self.unpaired {
+        let mut suspects = BTreeSet::new();
+        for (function, reason) in self.suspected_renames(gate.highest_ratio()) {
+            gate.add_unknown(function.label(), &function.name, &reason);
+            suspects.insert(function);
+        }
+        for function in self.unpaired.iter().filter(|it| !suspects.contains(it)) {
             let reason = format!("only the {} side has it", function.side);
             gate.add_not_checked(function.label(), reason);
         }
@@ -202,7 +211,12 @@ impl CompareReport {
         let unknown = unknown
             .map(|names| format!("Not passed, since the cost of changed code is unknown: {names}"));
         let is_unpriced_edit = |it: &Unchecked| self.unchecked_edits().any(|edit| edit == *it);
+        let is_unpaired = |it: &Unchecked| self.unpaired.iter().any(|own| own.label() == it.name);
         let way_out = unknown.as_ref().map(|_| match self.runs.is_empty() {
+            _ if gate.unknown.iter().all(is_unpaired) => {
+                " Rename or move a function in a commit of its own. If it is new, say so with \
+                 --waive NAME."
+            }
             true if gate.unknown.iter().all(is_unpriced_edit) => {
                 " Call it from a function that is compiled, give a run that uses it with --run, or \
                  accept that with --waive NAME."

@@ -6,6 +6,7 @@ mod gate;
 pub mod loops;
 mod markdown;
 mod reasons;
+mod renames;
 mod run_outline;
 mod runs;
 pub mod text;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use super::common::{self, Provenance, Skipped, round};
 pub use function::{EditedLine, FunctionComparison, MixChange, WorkloadComparison};
 pub use gate::{Gate, Unchecked};
+pub use renames::{PossibleRename, Unpaired};
 pub use runs::{FunctionChange, LineChange, RunComparison};
 pub use verdict::{Verdict, obstacle_words};
 
@@ -49,6 +51,8 @@ pub struct CompareReport {
     pub runs: Vec<RunComparison>,
     /// The functions that only one side has.
     pub unpaired: Vec<Unpaired>,
+    /// The pairs of those that may be one function, renamed and changed.
+    pub possible_renames: Vec<PossibleRename>,
     /// The Rust functions and crates for which the bad side has no machine code.
     pub left_out: Vec<Unchecked>,
     /// Against a revision: the edits that have no machine code here, but will in users' code.
@@ -72,24 +76,12 @@ pub struct UnpricedEdit {
     pub line: EditedLine,
 }
 
-/// A function that only one side has.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Unpaired {
-    /// `good` or `bad`: the side that has it.
-    pub side: String,
-    /// Its file within the folder, where folders were compared.
-    pub file: Option<String>,
-    /// The demangled name.
-    pub name: String,
-}
-
 impl CompareReport {
     /// Adds the functions of another part of the same comparison.
     pub(crate) fn absorb(&mut self, part: Self) {
         self.functions.extend(part.functions);
         self.unpaired.extend(part.unpaired);
+        self.possible_renames.extend(part.possible_renames);
         self.left_out.extend(part.left_out);
         self.skipped.extend(part.skipped);
         // One part with code for an edit is enough.
@@ -121,6 +113,12 @@ impl CompareReport {
         (self.functions.iter_mut().zip(marks))
             .for_each(|(function, mark)| function.bad.mark = mark);
         self.unpaired.sort();
+        (self.possible_renames).sort_by_cached_key(|it| {
+            (
+                it.file.clone(),
+                [&it.bad, &it.good, &it.cpu].map(String::clone),
+            )
+        });
         self.left_out.sort();
         self.left_out.dedup();
 
@@ -193,11 +191,5 @@ impl CompareReport {
             .iter()
             .filter(|function| !self.has_changed(function))
             .collect()
-    }
-}
-
-impl Unpaired {
-    pub(crate) fn label(&self) -> String {
-        common::label(self.file.as_deref(), &self.name)
     }
 }

@@ -7,6 +7,7 @@ use crate::model::{Model, PipeSet};
 use crate::report::analyze::{FunctionReport, LoopReport};
 use crate::report::bottleneck::tally;
 use crate::report::sheet::optional;
+use crate::report::text::shorten_name;
 
 pub(super) fn side_name(side: Side) -> &'static str {
     match side {
@@ -92,21 +93,37 @@ fn of_loop(side: Side, body: &LoopReport, change: &LoopChange, model: &Model) ->
             cycles,
             per_element,
             cause,
+            call,
         } => {
             let unit = if *per_element { "element" } else { "iteration" };
-            let because = cause
-                .as_ref()
-                .map(|cause| format!(", because {}", of_pace(cause, model)));
             format!(
                 "the {name} takes {} cycles an {unit}{}",
                 moved(cycles),
-                optional(because)
+                because(cause.as_ref(), call.as_ref(), model)
             )
         }
         LoopChange::Limit => match side {
             Side::Good => format!("the limit was: {}", body.bottleneck),
             Side::Bad => format!("the limit is now: {}", body.bottleneck),
         },
+    }
+}
+
+fn because(cause: Option<&PaceCause>, call: Option<&(Side, String)>, model: &Model) -> String {
+    let call = call.map(|(side, name)| {
+        let name = shorten_name(name, 60);
+        format!("only the {} side calls {name} in it", side_name(*side))
+    });
+    match (cause, call) {
+        // A loop with a call is neither vectorised nor, as a rule, unrolled.
+        (Some(cause @ (PaceCause::Width(_) | PaceCause::Instructions(_))), Some(call)) => {
+            format!(", because {call}, so {}", of_pace(cause, model))
+        }
+        (Some(cause @ PaceCause::UnseenCalls { .. }), _) | (Some(cause), None) => {
+            format!(", because {}", of_pace(cause, model))
+        }
+        (Some(cause), Some(call)) => format!(", because {}; {call}", of_pace(cause, model)),
+        (None, call) => optional(call.map(|call| format!("; {call}"))),
     }
 }
 

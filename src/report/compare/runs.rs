@@ -138,8 +138,8 @@ impl RunComparison {
             let names = own.iter().filter(|(key, _)| !others.contains_key(*key));
             let unpaired = |(_, function): (_, &RunFunctionReport)| Unpaired {
                 side: side.to_owned(),
-                file: None,
                 name: function.name.clone(),
+                ..Unpaired::default()
             };
             names.map(unpaired).collect::<Vec<_>>()
         };

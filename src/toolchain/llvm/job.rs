@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use super::mir::split_mir;
-use crate::toolchain::{CompileCommand, Invocation, Output, Runner, Tool, scratch, shell_line};
+use crate::toolchain::{
+    CompileCommand, Driver, Invocation, Output, Prefix, Runner, Tool, scratch, shell_line,
+};
 
 const OBJECT: &str = "out.o";
 
@@ -13,6 +15,8 @@ pub struct Job {
     pub words: Vec<String>,
     /// Whether the output is a MIR file of which only the IR is wanted.
     pub unwraps_ir: bool,
+    /// What the user's command puts before the tool, if the job is a part of that command.
+    pub prefix: Option<Prefix>,
 }
 
 impl Job {
@@ -20,12 +24,25 @@ impl Job {
         Self {
             words: words.into_iter().map(Into::into).collect(),
             unwraps_ir: false,
+            prefix: None,
         }
+    }
+
+    /// The job with the variables and the wrappers that `command` has for its tool.
+    #[must_use]
+    pub fn part_of(mut self, command: &CompileCommand) -> Self {
+        // Cargo's variables are for rustc alone, which no job runs.
+        if command.driver != Driver::Rustc {
+            self.prefix = Some(command.prefix_for(&self.words[0]));
+            self.words[0] = command.program_anywhere(&self.words[0]);
+        }
+        self
     }
 
     /// The job as a stage of a shell pipeline.
     pub fn shell(&self) -> String {
-        let command = shell_line(&self.words);
+        let prefix = self.prefix.iter().flat_map(Prefix::words);
+        let command = shell_line(prefix.chain(self.words.iter().cloned()));
         if self.unwraps_ir {
             format!(r"{command} | sed -n '/^--- |/,/^\.\.\./s/^  //p'")
         } else {
@@ -53,9 +70,9 @@ impl Job {
         Some(path.to_string_lossy().into_owned())
     }
 
-    /// What it prints, if it succeeds. It runs in the folder and the environment of `command`.
+    /// What it prints, if it succeeds. It runs in the folder of `command`.
     pub fn text(&self, runner: &Runner, command: &CompileCommand, input: String) -> Option<String> {
-        let text = succeeding(runner, &invocation(&self.words, command, input))?.stdout_text();
+        let text = succeeding(runner, &self.invocation(&self.words, command, input))?.stdout_text();
         Some(if self.unwraps_ir {
             split_mir(&text).0
         } else {
@@ -78,9 +95,23 @@ impl Job {
             Some(at) => words[at] = "-c".into(),
             None => words.push("-filetype=obj".into()),
         }
-        let run = invocation(&words, command, input).args(["-o", &scratch(OBJECT)]);
+        let run = self
+            .invocation(&words, command, input)
+            .args(["-o", &scratch(OBJECT)]);
         let output = succeeding(runner, &run.output_file(OBJECT))?;
         Some(output.file(OBJECT).ok()?.to_vec())
+    }
+
+    /// Runs what [`Self::shell`] shows. Not cached, since a reducer's inputs never come again.
+    fn invocation(&self, words: &[String], command: &CompileCommand, input: String) -> Invocation {
+        let wrappers = self.prefix.as_ref().map_or(&[][..], |it| &it.wrappers);
+        let words = [wrappers, words].concat();
+        let mut run = Invocation::new(&words[0]).args(&words[1..]);
+        run.folder.clone_from(&command.folder);
+        (run.env).clone_from(self.prefix.as_ref().map_or(&command.env, |it| &it.env));
+        run.env("LLVM_DISABLE_SYMBOLIZATION", "1")
+            .stdin(input)
+            .uncached()
     }
 }
 
@@ -89,14 +120,6 @@ pub(super) fn tool(words: &[String]) -> Tool {
         program: words.first().cloned().unwrap_or_default(),
         flags: words.iter().skip(1).cloned().collect(),
     }
-}
-
-/// Not cached, since a reducer's inputs never come again.
-fn invocation(words: &[String], command: &CompileCommand, input: String) -> Invocation {
-    let run = command.invocation(&tool(words));
-    run.env("LLVM_DISABLE_SYMBOLIZATION", "1")
-        .stdin(input)
-        .uncached()
 }
 
 fn succeeding(runner: &Runner, invocation: &Invocation) -> Option<Output> {

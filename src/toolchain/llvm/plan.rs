@@ -38,6 +38,12 @@ impl Staged<'_> {
         jobs
     }
 
+    /// Planned jobs as they run outside this compile: in a script, or on a reduced input.
+    pub(super) fn standalone(&self, jobs: Vec<Job>) -> Vec<Job> {
+        let jobs = jobs.into_iter();
+        jobs.map(|job| job.part_of(&self.command)).collect()
+    }
+
     pub(super) fn opt_job(&self, code: &Code, steps: &Range<usize>, overrides: &Overrides) -> Job {
         let mut words = self.tools.opt_at(steps.start).to_vec();
         words.extend(self.llvm_flags(code, &self.steps()[steps.clone()], overrides));
@@ -47,10 +53,7 @@ impl Staged<'_> {
         ));
         // The order of a value's uses steers later passes, and plain text loses it.
         words.extend(["-S", "-preserve-ll-uselistorder"].map(String::from));
-        Job {
-            words,
-            unwraps_ir: false,
-        }
+        Job::new(words)
     }
 
     /// One run of the code generator, or one more for each skipped pass: stopped before, started after.
@@ -80,10 +83,7 @@ impl Staged<'_> {
             _ => {
                 let mut words = self.llc_from(&flags, &start);
                 words.extend((product == Product::Object).then(|| "-filetype=obj".to_owned()));
-                jobs.push(Job {
-                    words,
-                    unwraps_ir: false,
-                });
+                jobs.push(Job::new(words));
             }
         }
         jobs
@@ -99,8 +99,8 @@ impl Staged<'_> {
         let mut words = self.llc_from(flags, start);
         words.extend([format!("-stop-{place}"), "-simplify-mir".to_owned()]);
         Some(Job {
-            words,
             unwraps_ir: self.codegen.is_ir_after(stop.1),
+            ..Job::new(words)
         })
     }
 
@@ -161,8 +161,5 @@ fn clang_job(clang: &[String], llvm_flags: &[String], product: Product) -> Job {
         ]
         .map(String::from),
     );
-    Job {
-        words,
-        unwraps_ir: false,
-    }
+    Job::new(words)
 }

@@ -30,7 +30,7 @@ impl Staged<'_> {
         let text = String::from_utf8_lossy(&bytes);
         Ok(Code::new(&*text)
             .written_by(self.start.writer)
-            .made_from(input, jobs))
+            .made_from(input, self.standalone(jobs)))
     }
 
     /// Finishes the compile from step `from`.
@@ -54,7 +54,7 @@ impl Staged<'_> {
         let (code, steps) = self.past_link(code, from..self.steps().len(), overrides)?;
         let (input, ..) = self.carry_out(&code, &steps, overrides, Product::Object)?;
         let jobs = self.plan(&input, &steps, overrides, Product::Assembly);
-        Ok((input, jobs))
+        Ok((input, self.standalone(jobs)))
     }
 
     /// If `steps` go beyond the link: the code just after it, and the steps that are left.

@@ -94,13 +94,7 @@ impl Staged<'_> {
     }
 
     fn dumps(&self, words: Vec<String>, code: &Code) -> Attempt<Vec<Dump>> {
-        let output = self.execute(
-            &Job {
-                words,
-                unwraps_ir: false,
-            },
-            code.text().as_bytes(),
-        )?;
+        let output = self.execute(&Job::new(words), code.text().as_bytes())?;
         Ok(ir::dumps(&output.stderr_text()))
     }
 
