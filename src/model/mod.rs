@@ -90,6 +90,8 @@ pub struct Memory {
     pub failed_forwarding_wait: u16,
     /// The least time for forwarding from a store whose instruction has stored again since.
     pub stale_forwarding: u8,
+    /// A load whose forwarding takes any time needs one of these too.
+    pub forwarding_pipes: PipeSet,
     /// Stores reach the cache as aligned blocks of this many bytes, `store_ports` in a cycle.
     pub store_block: Option<u16>,
     pub store_ports: u16,
@@ -366,6 +368,7 @@ fn memory(settings: &settings::Memory, names: &PipeNames) -> Result<Memory> {
         failed_forwarding_gap: settings.failed_forwarding_gap,
         failed_forwarding_wait: settings.failed_forwarding_wait,
         stale_forwarding: settings.stale_forwarding,
+        forwarding_pipes: names.set(&settings.forwarding_pipes)?,
         store_block: settings.store_block,
         store_ports: settings.store_ports.unwrap_or(1),
         merges_stores: settings.merges_stores,

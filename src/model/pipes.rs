@@ -64,6 +64,11 @@ pub struct Uop {
 }
 
 impl Uop {
+    /// One cycle on one of `pipes`, if there are any.
+    pub fn on(pipes: PipeSet) -> Option<Self> {
+        (!pipes.is_empty()).then_some(Self { pipes, cycles: 1 })
+    }
+
     /// Keeps it off `pipes`, unless no others can run it.
     pub fn avoid(&mut self, pipes: PipeSet) {
         if !self.pipes.is_within(pipes) {

@@ -196,6 +196,8 @@ pub(super) struct Memory {
     pub failed_forwarding_wait: u16,
     #[serde(default)]
     pub stale_forwarding: u8,
+    #[serde(default)]
+    pub forwarding_pipes: String,
     pub store_block: Option<u16>,
     pub store_ports: Option<u16>,
     #[serde(default)]

@@ -7,7 +7,7 @@ use super::op::{Load, Store};
 use super::passage::{Forwarded, Loading};
 use super::reservations::Reservations;
 use super::stores::{Entry, Span, StoreQueue};
-use crate::model::{Model, PipeSet};
+use crate::model::{Model, PipeSet, Uop};
 
 pub(super) struct LoadStoreUnit<'m> {
     model: &'m Model,
@@ -89,7 +89,12 @@ impl<'m> LoadStoreUnit<'m> {
                 self.fail_forwarding(loading.from_cache.max(with_data).max(after_store))
             } else {
                 // A store gives its data without waiting for its line.
-                with_data.max(loading.from_cache - waited)
+                let result = with_data.max(loading.from_cache - waited);
+                let uop = Uop::on(self.model.memory.forwarding_pipes);
+                match uop.filter(|_| latency > 0 && store.written > issued) {
+                    Some(uop) => pipes.book(uop, result, pipes.slots),
+                    None => result,
+                }
             };
             loading.forwarded = Some(Forwarded {
                 distance: request.instruction - store.instruction,

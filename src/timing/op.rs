@@ -160,7 +160,7 @@ impl Op {
             renamed: None,
             is_plain_load: false,
             uops: Uops::from_slice(&timing.pipes),
-            result_uop: one_cycle_on(timing.result_pipes),
+            result_uop: Uop::on(timing.result_pipes),
             load: instruction.load.map(|access| load(model, &traits, access)),
             store: instruction
                 .store
@@ -384,10 +384,6 @@ pub(super) fn as_run(model: &Model, mut uop: Uop, taken: bool) -> Uop {
     uop
 }
 
-fn one_cycle_on(pipes: PipeSet) -> Option<Uop> {
-    (!pipes.is_empty()).then_some(Uop { pipes, cycles: 1 })
-}
-
 fn has_two_registers(access: Access) -> bool {
     access.base.is_some() && access.index.is_some()
 }
@@ -472,7 +468,7 @@ fn store(model: &Model, instruction: &Instruction, operation: &Timing, access: A
         address: address_registers(access),
         bytes: access.bytes.max(1),
         forwarding: timing.forwarding,
-        idle_uop: one_cycle_on(model.memory.indexed_store_pipes).filter(|_| {
+        idle_uop: Uop::on(model.memory.indexed_store_pipes).filter(|_| {
             !instruction.traits.vector && has_two_registers(access) && operation.pipes.is_empty()
         }),
         address_uops,

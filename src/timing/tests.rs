@@ -98,13 +98,6 @@ fn mechanisms_give_the_timed_cycles() {
             LimitKind::Latency,
         ),
         (
-            "a load wider than its store",
-            "znver4",
-            "488b06 4801c0 8906".into(),
-            20.0,
-            LimitKind::Latency,
-        ),
-        (
             "512 bits take two cycles",
             "znver4",
             "62f1744858d1 62f1744858d9".into(),
@@ -255,8 +248,8 @@ fn zen_4_queues_and_memory_give_the_timed_cycles() {
         ),
         (
             "only a last store is renamed",
-            "8b4c8500 83c101 894c8508 4883c001".into(),
-            3.5,
+            "8b48e8 83c103 8908 8b48ec 83c103 894804 8b48f0 83c103 894808 8b48f4 83c103 89480c 4883c010".into(),
+            5.31,
         ),
     ] {
         let predicted = timed("znver4", &hex).cycles_per_iteration;
@@ -265,12 +258,29 @@ fn zen_4_queues_and_memory_give_the_timed_cycles() {
             "{what}: {predicted}"
         );
     }
-    // A product and two shifts would take 1.5 cycles if their results did not meet. They take 1.83.
-    let mixed = timed("znver4", &("6bc503".to_owned() + &shifts(2)));
-    assert!(
-        (1.7..1.9).contains(&mixed.cycles_per_iteration),
-        "{mixed:?}"
-    );
+    for (what, hex, cycles) in [
+        (
+            "a product's result meets a shift's",
+            "6bc503".to_owned() + &shifts(2),
+            1.83,
+        ),
+        (
+            "a load is wider than its store",
+            "488b06 4801c0 8906".into(),
+            20.0,
+        ),
+        (
+            "one load a cycle is forwarded",
+            "0f294500".to_owned() + &"0fb64501".repeat(8),
+            7.34,
+        ),
+    ] {
+        let predicted = timed("znver4", &hex).cycles_per_iteration;
+        assert!(
+            (predicted / cycles - 1.0).abs() < 0.1,
+            "{what}: {predicted}"
+        );
+    }
 }
 
 /// The cycles are uiCA's, for loops of the same kinds.

@@ -91,8 +91,9 @@ fn a_comment_on_a_thousand_functions_is_short_and_says_what_was_not_checked() {
         &comment,
         &[
             "and 690 more",
-            "**Not checked: 600**",
-            "and 295 more: only the bad side has it",
+            "**Changed, at an unknown cost: 300**",
+            "**Not checked: 300**",
+            "and 295 more: only the good side has it",
         ],
     );
 }

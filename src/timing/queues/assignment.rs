@@ -54,18 +54,12 @@ fn work_out(group: Group, used: [u8; QUEUES], queues: u32) -> u64 {
         .filter(|it| it.1.has_operation && Some(it.0) != extra);
     deal(
         operations.map(|(at, it)| (at, it.queues)),
-        0,
         order,
         &mut places,
     );
-    let combined = entries
-        .clone()
-        .filter(|(_, it)| it.has_address && it.has_operation);
-    let taken = combined.fold(0, |taken, (at, _)| taken | 1 << places[at]);
     let addresses = entries.filter(|(_, it)| !it.has_operation);
     deal(
         addresses.map(|(at, it)| (at, it.queues)),
-        taken,
         order,
         &mut places,
     );
@@ -73,20 +67,18 @@ fn work_out(group: Group, used: [u8; QUEUES], queues: u32) -> u64 {
 }
 
 /// Gives entries, by their positions and the queues that can take them, a queue each: the emptiest
-/// that will do, apart from those `taken`. An entry for which none is left has to share.
+/// that will do. An entry for which none is left has to share.
 fn deal(
     entries: impl Iterator<Item = (usize, u8)>,
-    taken: u8,
     order: [u8; QUEUES],
     places: &mut [u8; MOST_ENTRIES],
 ) {
     // Entries can have a queue each as long as no set of queues is too few (Hall's theorem).
     let (mut wanted, mut count, mut counters) = ([(0, 0); QUEUES], 0, const { group::counters(1) });
     for (position, queues) in entries {
-        let open = queues & !taken;
-        let with_it = counters + group::within(open);
-        if open != 0 && with_it & FULL == 0 {
-            (wanted[count], count, counters) = ((position, open), count + 1, with_it);
+        let with_it = counters + group::within(queues);
+        if with_it & FULL == 0 {
+            (wanted[count], count, counters) = ((position, queues), count + 1, with_it);
         } else {
             let emptiest = order.into_iter().find(|queue| queues >> queue & 1 != 0);
             places[position] = emptiest.unwrap_or_default();
@@ -149,6 +141,7 @@ mod tests {
             ("LLLLL", "0120"),
             ("LVV", "201"),
             ("VVVL", "0102"),
+            ("VVVV", "010"),
         ] {
             assert_eq!(dealt(kinds, [0; _]), queues, "{kinds}");
         }

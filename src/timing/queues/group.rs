@@ -4,6 +4,8 @@ use crate::model::MAX_INTEGER_QUEUES as QUEUES;
 
 pub(super) const MOST_ENTRIES: usize = 6;
 const MOST_ADDRESSES: u64 = 4;
+/// The limit on addresses that only two queues can take, as those of vector loads.
+const MOST_CONFINED: u8 = 3;
 const COUNTER_BITS: usize = 4;
 const ENTRY_BITS: usize = QUEUES + 2;
 /// The top bit of each counter.
@@ -85,6 +87,7 @@ pub(super) struct Group {
     counts: u64,
     /// The counts of the first that fits the second port.
     spared: u64,
+    confined: u8,
     bits: u8,
 }
 
@@ -97,6 +100,7 @@ impl Group {
             packed: entry.pack(),
             counts: entry.counts(),
             spared: u64::from(entry.fits_second_port(queues)) * entry.counts(),
+            confined: u8::from(!entry.has_operation && entry.queues.count_ones() == 2),
             bits: u8::from(entry.queues != 0) * ENTRY_BITS as u8,
         };
         alone(entries[0]).and(&alone(entries[1]))
@@ -112,6 +116,7 @@ impl Group {
             } else {
                 self.spared
             },
+            confined: self.confined + next.confined,
             bits: self.bits + next.bits,
         }
     }
@@ -119,7 +124,9 @@ impl Group {
     #[inline(always)]
     pub fn fits(&self, has_second_port: bool) -> bool {
         let counts = self.counts - if has_second_port { self.spared } else { 0 };
-        (LIMITS + counts) & FULL == 0 && usize::from(self.bits) <= Self::BITS
+        (LIMITS + counts) & FULL == 0
+            && self.confined <= MOST_CONFINED
+            && usize::from(self.bits) <= Self::BITS
     }
 
     #[inline]
