@@ -18,6 +18,7 @@ const CHAIN_LINKS: usize = 8;
 const ROUNDS: usize = 2;
 
 /// How many forms had which result.
+#[derive(Default)]
 pub struct Tally {
     pub timed: usize,
     pub corrected: usize,
@@ -29,6 +30,7 @@ pub struct Tally {
 #[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Change {
     latency: Option<u16>,
+    uops: Option<u16>,
     pipes: Option<String>,
 }
 
@@ -49,76 +51,116 @@ pub(super) fn measure(
     source: &str,
     runner: &Runner,
 ) -> Result<Tally> {
-    let model = &draft.model;
-    let wanted = if patterns.is_empty() {
-        model.forms()
-    } else {
-        model.forms_matching(patterns)?
-    };
-    let wanted: BTreeSet<String> = wanted.into_iter().collect();
     let mut benchmarks = samples::benchmarks();
-    benchmarks.retain(|benchmark| wanted.contains(&benchmark.form));
-    let trials: Vec<Trial> = benchmarks.iter().flat_map(|it| trials(model, it)).collect();
-    if trials.is_empty() {
+    if !patterns.is_empty() {
+        let wanted = BTreeSet::from_iter(draft.model.forms_matching(patterns)?);
+        benchmarks.retain(|benchmark| wanted.contains(&benchmark.form));
+    }
+    if benchmarks.is_empty() {
         return Err(Error::input(
             "none of these forms can be timed: only operations on registers can",
         ));
     }
-    let figures = figures(&trials, runner)?;
-    let sets = pipe_sets(model);
-    let (mut changes, mut untimed) = (BTreeMap::<&str, Change>::new(), BTreeSet::new());
-    let mut remarks = Vec::new();
-    for (trial, cycles) in trials.iter().zip(figures) {
-        let form = trial.benchmark.form.as_str();
-        let Some(cycles) = cycles else {
-            untimed.insert(form);
-            continue;
-        };
-        let Some(timing) = &model
-            .timing(form)
-            .filter(|_| !agree(cycles, trial.predicted))
-        else {
-            continue;
-        };
-        if trial.is_latency && agree(cycles, cycles.round()) {
-            changes.entry(form).or_default().latency = Some(latency(timing, trial, cycles));
-        } else if let Some(uops) =
-            with_throughput(timing, cycles, &sets).filter(|_| !trial.is_latency)
-        {
-            changes.entry(form).or_default().pipes = Some(model.spell(&uops));
-        } else {
-            let what = if trial.is_latency {
-                "latency"
-            } else {
-                "reciprocal throughput"
-            };
-            remarks.push(format!(
-                "{form}: {what} {cycles:.2}, modelled as {:.2}\n",
-                trial.predicted
+    // The narrow forms go first, since the 512-bit ones that the model lacks start from them.
+    let (widest, narrow): (Vec<_>, Vec<_>) =
+        benchmarks.into_iter().partition(|it| is_widest(&it.form));
+    let mut tally = Tally::default();
+    for benchmarks in [narrow, widest] {
+        let assumed = draft.trial(&assumptions(&draft.model, &benchmarks))?;
+        let trials = benchmarks.iter().flat_map(|it| trials(&assumed, it));
+        let trials: Vec<Trial> = trials.collect();
+        let figures = figures(&trials, runner)?;
+        let findings = Findings::of(&draft.model, &assumed, trials.iter().zip(figures));
+        for (change, forms) in alike(&draft.model, &benchmarks, &findings.changes) {
+            if draft.consider(&change.correction(&forms, source))? {
+                let timed = (forms.iter()).filter(|it| findings.changes.contains_key(*it));
+                tally.corrected += timed.count();
+            }
+        }
+        if !findings.remarks.is_empty() {
+            draft.remark(format!(
+                "These differ too, by figures that no whole number of cycles or pipes gives:\n{}",
+                findings.remarks
             ));
         }
+        tally.timed += findings.tried.len() - findings.untimed.len();
+        tally.untimed += findings.untimed.len();
     }
-    let tried: BTreeSet<&str> = trials
-        .iter()
-        .map(|trial| trial.benchmark.form.as_str())
-        .collect();
-    let mut corrected = 0;
-    for (change, forms) in alike(model, &benchmarks, &changes) {
-        if draft.consider(&change.correction(&forms, source))? {
-            corrected += forms.iter().filter(|it| changes.contains_key(*it)).count();
+    Ok(tally)
+}
+
+fn is_widest(form: &str) -> bool {
+    form.contains("zmm")
+}
+
+/// A piece of a layer that adds each form that the model lacks, as the nearest one that it has.
+fn assumptions(model: &Model, benchmarks: &[Benchmark]) -> String {
+    let lacking = (benchmarks.iter()).filter(|it| model.timing(&it.form).is_none());
+    let assumed = lacking.filter_map(|Benchmark { form, .. }| {
+        let half = form.replace("ymm", "xmm").replace("zmm", "ymm");
+        let is_vector = form.contains("mm,") || form.starts_with('k');
+        let plainest = if is_vector {
+            "paddd xmm, xmm"
+        } else {
+            "add r32, r32"
+        };
+        let timing = model.timing(&half).or_else(|| model.timing(plainest))?;
+        Some(Change::adding(model, &timing).correction(&[form], "Assumed."))
+    });
+    assumed.collect()
+}
+
+/// What the figures of some trials say.
+#[derive(Default)]
+struct Findings<'a> {
+    changes: BTreeMap<&'a str, Change>,
+    tried: BTreeSet<&'a str>,
+    untimed: BTreeSet<&'a str>,
+    remarks: String,
+}
+
+impl<'a> Findings<'a> {
+    /// `assumed` is `model` with the forms that it lacks. Those that gave a figure are added.
+    fn of(
+        model: &Model,
+        assumed: &Model,
+        timed: impl IntoIterator<Item = (&'a Trial<'a>, Option<f64>)>,
+    ) -> Self {
+        let sets = pipe_sets(model);
+        let mut found = Self::default();
+        for (trial, cycles) in timed {
+            let form = trial.benchmark.form.as_str();
+            found.tried.insert(form);
+            let (Some(cycles), Some(timing)) = (cycles, &assumed.timing(form)) else {
+                found.untimed.insert(form);
+                continue;
+            };
+            if model.timing(form).is_none() {
+                let added = || Change::adding(model, timing);
+                found.changes.entry(form).or_insert_with(added);
+            }
+            if agree(cycles, trial.predicted) {
+                continue;
+            }
+            let uops = || with_throughput(form, timing, cycles, &sets);
+            if trial.is_latency && agree(cycles, cycles.round()) {
+                let latency = latency(timing, trial, cycles);
+                found.changes.entry(form).or_default().latency = Some(latency);
+            } else if let Some(uops) = uops().filter(|_| !trial.is_latency) {
+                found.changes.entry(form).or_default().pipes = Some(model.spell(&uops));
+            } else {
+                let what = if trial.is_latency {
+                    "latency"
+                } else {
+                    "reciprocal throughput"
+                };
+                let predicted = trial.predicted;
+                found.remarks +=
+                    &format!("{form}: {what} {cycles:.2}, modelled as {predicted:.2}\n");
+            }
         }
+        found
     }
-    if !remarks.is_empty() {
-        draft.remark(format!(
-            "These differ too, by figures that no whole number of cycles or pipes gives:\n{}",
-            remarks.concat()
-        ));
-    }
-    Ok(Tally {
-        timed: tried.len() - untimed.len(),
-        corrected,
-        untimed: untimed.len(),
-    })
 }
 
 fn agree(measured: f64, figure: f64) -> bool {
@@ -182,18 +224,24 @@ fn pipe_sets(model: &Model) -> BTreeSet<PipeSet> {
 
 /// The form's uops, changed as little as gives this reciprocal throughput. Timing cannot tell
 /// which pipes run them, so the busiest keep their pipes, or get a set inside or around those.
-fn with_throughput(timing: &Timing, cycles: f64, sets: &BTreeSet<PipeSet>) -> Option<Vec<Uop>> {
+fn with_throughput(
+    form: &str,
+    timing: &Timing,
+    cycles: f64,
+    sets: &BTreeSet<PipeSet>,
+) -> Option<Vec<Uop>> {
     let (busiest, _) = timing::busiest_pipes(&timing.pipes)?;
     let related = sets
         .iter()
         .copied()
         .filter(|set| set.is_within(busiest) || busiest.is_within(*set));
     let mut candidates: Vec<PipeSet> = related.chain([busiest]).collect();
-    // One uop on more or fewer pipes is likelier than several where the model has one.
+    // One uop on more or fewer pipes is likelier than several where the model has one, but 512
+    // bits often take two passes through the pipes of 256.
     let work = |pipes: PipeSet| (cycles * f64::from(pipes.len())).round() as u16;
     candidates.sort_by_key(|&pipes| {
         (
-            work(pipes) != 1,
+            work(pipes) != 1 && !is_widest(form),
             pipes != busiest,
             pipes.len().abs_diff(busiest.len()),
         )
@@ -206,7 +254,7 @@ fn with_throughput(timing: &Timing, cycles: f64, sets: &BTreeSet<PipeSet>) -> Op
                 .pipes
                 .iter()
                 .copied()
-                .filter(|uop| !uop.pipes.is_within(busiest));
+                .filter(|uop| !uop.pipes.is_within(busiest) && !uop.pipes.is_within(pipes));
             let uops: Vec<Uop> = others
                 .chain([Uop {
                     pipes,
@@ -239,6 +287,15 @@ fn alike<'a>(
 }
 
 impl Change {
+    /// With all three figures, a correction adds its form.
+    fn adding(model: &Model, timing: &Timing) -> Self {
+        Self {
+            latency: Some(timing.latency),
+            uops: Some(timing.uops),
+            pipes: Some(model.spell(&timing.pipes)),
+        }
+    }
+
     fn correction(&self, forms: &[&str], source: &str) -> String {
         let forms = toml::Value::from(forms.to_vec());
         let mut text = format!(
@@ -246,7 +303,48 @@ impl Change {
             quoted(source)
         );
         text.extend(self.latency.map(|latency| format!("latency = {latency}\n")));
+        text.extend(self.uops.map(|uops| format!("uops = {uops}\n")));
         text.extend((self.pipes.as_deref()).map(|pipes| format!("pipes = {}\n", quoted(pipes))));
         text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::calibrate::draft::Parent;
+
+    /// The change to a form of Zen 3, given its timed latency and reciprocal throughput.
+    fn change(form: &str, figures: [Option<f64>; 2]) -> Option<Change> {
+        let parent = Parent {
+            name: "znver3".into(),
+            folder: ".".as_ref(),
+        };
+        let draft = Draft::new(&parent, &[]).unwrap();
+        let mut benchmarks = samples::benchmarks();
+        benchmarks.retain(|it| it.form == form);
+        let assumed = draft.trial(&assumptions(&draft.model, &benchmarks));
+        let assumed = assumed.unwrap();
+        let trials: Vec<Trial> = trials(&assumed, &benchmarks[0]).collect();
+        let mut found = Findings::of(&draft.model, &assumed, trials.iter().zip(figures));
+        found.changes.remove(form)
+    }
+
+    #[test]
+    fn a_form_that_the_model_lacks_is_added_only_if_this_machine_runs_it() {
+        let form = "vaddps zmm, zmm, zmm";
+        let added = Change {
+            latency: Some(4),
+            uops: Some(1),
+            pipes: Some("FP23:2".into()),
+        };
+        assert_eq!(change(form, [Some(4.0), Some(1.0)]), Some(added));
+        assert_eq!(change(form, [None, None]), None);
+    }
+
+    #[test]
+    fn a_form_of_two_uops_can_become_one() {
+        let change = change("vpmovzxbw ymm, xmm", [Some(4.0), Some(0.5)]).unwrap();
+        assert_eq!(change.pipes.as_deref(), Some("FP12"));
     }
 }

@@ -85,6 +85,11 @@ fn experiments(model: &Model) -> Vec<Experiment> {
             &["memory.store_ports"],
             upto(2),
         ),
+        of(
+            probes::WIDER_LOAD,
+            &["memory.failed_forwarding_wait"],
+            upto(30),
+        ),
     ];
     experiments.extend(widest_accesses(model));
     for (kind, probe) in probes::FORWARDED {

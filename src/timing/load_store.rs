@@ -91,7 +91,7 @@ impl<'m> LoadStoreUnit<'m> {
                 // A store gives its data without waiting for its line.
                 let result = with_data.max(loading.from_cache - waited);
                 let uop = Uop::on(self.model.memory.forwarding_pipes);
-                match uop.filter(|_| latency > 0 && store.written > issued) {
+                match uop.filter(|_| latency > 0) {
                     Some(uop) => pipes.book(uop, result, pipes.slots),
                     None => result,
                 }

@@ -9,7 +9,7 @@ use crate::trace::LoopStep;
 
 /// A repeat that finds no period is simulated for this many instructions, and at least
 /// [`MIN_ITERATIONS`] times. Fewer would leave the schedulers still filling.
-const BUDGET: usize = 1500;
+const BUDGET: usize = 1200;
 const MIN_ITERATIONS: usize = 5;
 /// The state of the core is compared after rounds of about this many instructions.
 const ROUND: usize = 16;

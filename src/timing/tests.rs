@@ -274,6 +274,11 @@ fn zen_4_queues_and_memory_give_the_timed_cycles() {
             "0f294500".to_owned() + &"0fb64501".repeat(8),
             7.34,
         ),
+        (
+            "so is one from a store that is about to reach the cache",
+            "8b38 8b7004 4883c010 8d570b 8b78f8 895030 8d560d 8b70fc 895034 8d5711 895038 8d5613 89503c".into(),
+            4.0,
+        ),
     ] {
         let predicted = timed("znver4", &hex).cycles_per_iteration;
         assert!(

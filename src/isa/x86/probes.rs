@@ -38,6 +38,9 @@ pub const STORE: Code = b"\x89\x06";
 /// The same with `vmovaps` and `%zmm0`.
 pub const WIDEST_LOAD: Code = b"\x62\xf1\x7c\x48\x28\x06";
 pub const WIDEST_STORE: Code = b"\x62\xf1\x7c\x48\x29\x06";
+/// A store of `%al` to `(%rsi)`, and a load of `%ecx` from there.
+pub const WIDER_LOAD: Code = b"\x88\x06\x8b\x0e";
+
 /// Stores of `%eax` to `(%rsi)` and `(%rdi)`.
 pub const STORES_TO_TWO_LINES: Code = b"\x89\x06\x89\x07";
 
