@@ -33,14 +33,14 @@ INCOMPLETE = {"oryon-1", "syntacore-scr3-rv64"}
 
 # File, CPU, and the mean error in percent that must not be passed.
 TARGETS = [
-    ("znver4-loops", "znver4", 5),
-    ("znver4-bhive", "znver4", 4),
-    ("znver4-bhive-vector", "znver4", 6),
-    ("znver5-loops", "znver5", 6),
+    ("znver4-loops", "znver4", 3),
+    ("znver4-bhive", "znver4", 2.5),
+    ("znver4-bhive-vector", "znver4", 5),
+    ("znver5-loops", "znver5", 4),
     ("skylake-bhive-unrolled", "skylake", 7),
     ("haswell-bhive-unrolled", "haswell", 5),
-    ("skylake-loops-simulated", "skylake", 4),
-    ("icelake-client-loops-simulated", "icelake-client", 4),
+    ("skylake-loops-simulated", "skylake", 3),
+    ("icelake-client-loops-simulated", "icelake-client", 3),
     ("apple-m1-blocks", "apple-m1", 10),
     ("cortex-a72-mixes", "cortex-a72", 20),
 ]
@@ -281,7 +281,7 @@ def speed(setup: Setup) -> bool:
     codes = [row["hex"] for row in rows_of((TIMED / "znver4-loops.csv").read_text())]
     typical = sorted(codes, key=len)[len(codes) // 2]
     met = True
-    for name, chosen, runs, target in [("all loops", codes, 7, 50), ("one loop", [typical], 41, 4)]:
+    for name, chosen, runs, target in [("all loops", codes, 7, 35), ("one loop", [typical], 41, 4)]:
         assembly = setup.write("loops.s", regions([disassemble(code) for code in chosen]))
         ours: Words = [setup.binary, "blocks", setup.hex_file(chosen), "--cpu=znver4", "--jobs=1"]
         theirs: Words = [*llvm_mca("x86_64", "znver4"), assembly]
