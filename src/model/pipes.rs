@@ -69,11 +69,20 @@ impl Uop {
         (!pipes.is_empty()).then_some(Self { pipes, cycles: 1 })
     }
 
+    /// With those of its pipes that are among `open`, or with all if none is.
+    #[inline(always)]
+    #[must_use]
+    pub fn confined(self, open: PipeSet) -> Self {
+        let pipes = PipeSet(self.pipes.0 & open.0);
+        Self {
+            pipes: if pipes.is_empty() { self.pipes } else { pipes },
+            ..self
+        }
+    }
+
     /// Keeps it off `pipes`, unless no others can run it.
     pub fn avoid(&mut self, pipes: PipeSet) {
-        if !self.pipes.is_within(pipes) {
-            self.pipes = self.pipes.without(pipes);
-        }
+        *self = self.confined(self.pipes.without(pipes));
     }
 }
 

@@ -1,6 +1,5 @@
 //! Which pipe is taken in which cycle, and how full the schedulers and this cycle's dispatch are.
 
-use super::queues::Placement;
 use crate::model::{MAX_PIPES, Model, PipeChoice, PipeSet, Uop};
 
 /// Cycles in one word of a pipe's bitmap.
@@ -197,7 +196,7 @@ impl Reservations {
     /// of the last.
     #[inline(always)]
     pub fn book_all(&mut self, uops: &[Uop], open: PipeSet, ready: u64) -> u64 {
-        let confined = uops.iter().map(|&uop| Placement::confine(uop, open));
+        let confined = uops.iter().map(|uop| uop.confined(open));
         (confined.map(|uop| self.book(uop, ready, self.slots))).fold(ready, u64::max)
     }
 

@@ -56,11 +56,8 @@ impl Pipeline<'_> {
             let [address_issued, store_ready, store_issued] =
                 self.issue_store(store, data, placement.first);
             if let Some(uop) = store.idle_uop {
-                done[0] = (self.pipes).book_operation(
-                    Placement::confine(uop, placement.first),
-                    dispatched + 1,
-                    1,
-                );
+                done[0] =
+                    (self.pipes).book_operation(uop.confined(placement.first), dispatched + 1, 1);
             }
             if op.load.is_none() {
                 done[1] = if op.traits.vector {
@@ -161,7 +158,7 @@ impl Pipeline<'_> {
             if is_pair {
                 uop.pipes = op.fused_pipes;
             }
-            let uop = Placement::confine(as_run(self.model, uop, taken), placement.first);
+            let uop = as_run(self.model, uop, taken).confined(placement.first);
             let issued = self.pipes.book_operation(uop, ready, op.latency);
             self.fused = is_pair.then_some((ready, issued));
             return [issued; 2];
@@ -175,7 +172,7 @@ impl Pipeline<'_> {
             } else {
                 placement.later
             };
-            let cycle = self.pipes.book(Placement::confine(uop, open), ready, slot);
+            let cycle = self.pipes.book(uop.confined(open), ready, slot);
             let behind = if uop.cycles > 1 {
                 0
             } else {

@@ -1,7 +1,7 @@
 //! What an instruction needs of the queues, and the pipes that it is left with.
 
 use super::group::{Entry, Group};
-use crate::model::{Model, PipeSet, Uop};
+use crate::model::{Model, PipeSet};
 
 /// An instruction has at most two entries of each kind. Longer ones come from microcode.
 #[derive(Debug, Clone, Copy, Default)]
@@ -67,16 +67,4 @@ pub struct Placement {
     pub first: PipeSet,
     /// For its other uops.
     pub later: PipeSet,
-}
-
-impl Placement {
-    /// The uop with those of its pipes that are among `open`, or with all if none is.
-    #[inline(always)]
-    pub fn confine(uop: Uop, open: PipeSet) -> Uop {
-        let pipes = PipeSet(uop.pipes.0 & open.0);
-        Uop {
-            pipes: if pipes.is_empty() { uop.pipes } else { pipes },
-            ..uop
-        }
-    }
 }
