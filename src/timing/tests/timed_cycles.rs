@@ -244,6 +244,8 @@ fn zen_5_gives_the_timed_cycles() {
         ("the values that it picks do not", "0f4fc3".repeat(4), 4.0),
         ("an operand is renamed", "0306 8906".into(), 1.0),
         ("a byte alone is not", "0fb606 83c001 8806".into(), 7.91),
+        ("two x87 swaps in a cycle", "d9c9".repeat(4), 2.0),
+        ("or two moves", "d9c1 ddd8".repeat(4), 4.0),
         ("x87 sums that swap places", "d8c2 d9c9".into(), 2.99),
         ("or that swap and swap back", "d8c1 d9ca".repeat(2), 6.0),
         (
