@@ -99,17 +99,8 @@ impl<'a> Recorder<'a> {
         };
         let emulator = self.emulators[usize::from(module.loader.is_some())].get_or_init(find);
         let emulator = emulator.as_ref().map_err(Error::clone)?;
-        let run = Run::new(self.model, self.settings.alignment);
-        let mut follower = Follower::new(
-            run,
-            executable,
-            module,
-            &self.settings.functions,
-            &self.libraries,
-        );
         let mut launch = self.launch(executable);
         if let Some(run) = &attempt.harness {
-            follower.follow_timer_of(&run.harness);
             launch.arguments.clone_from(&run.arguments);
             launch.environment.extend(run.harness.environment());
         }
@@ -120,15 +111,17 @@ impl<'a> Recorder<'a> {
 
         let _turn = (!self.keeps_to_itself.load(Ordering::Relaxed))
             .then(|| self.turn.lock().unwrap_or_else(PoisonError::into_inner));
-        let recorded = emulator.record(
-            &launch,
-            &attempt.clock,
-            limits,
-            !attempt.keeps_files,
-            &mut follower,
-        )?;
-        let totals = follower.totals();
-        let (map, estimate) = follower.finish();
+        let (recorded, totals, (map, estimate)) = std::thread::scope(|scope| -> Result<_> {
+            let run = Run::new(scope, self.model, self.settings.alignment);
+            let functions = &self.settings.functions;
+            let mut follower = Follower::new(run, executable, module, functions, &self.libraries);
+            if let Some(run) = &attempt.harness {
+                follower.follow_timer_of(&run.harness);
+            }
+            let (clock, saves_files) = (&attempt.clock, !attempt.keeps_files);
+            let recorded = emulator.record(&launch, clock, limits, saves_files, &mut follower)?;
+            Ok((recorded, follower.totals(), follower.finish()))
+        })?;
         let status = Ending {
             recorded: &recorded,
             map: &map,
@@ -160,7 +153,7 @@ impl<'a> Recorder<'a> {
             instructions: estimate
                 .contexts
                 .iter()
-                .map(|context| context.instructions)
+                .map(|cost| cost.context.instructions)
                 .sum(),
         };
         let has_choice = !self.settings.functions.is_empty();

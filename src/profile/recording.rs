@@ -173,7 +173,7 @@ impl Recording {
             let (context, own) = (
                 found.context,
                 Cost {
-                    instructions: found.instructions,
+                    instructions: found.context.instructions,
                     mispredicts: found.mispredicts,
                     cycles: found.cycles,
                 },

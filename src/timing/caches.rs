@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::Stall;
 use super::sets::Sets;
+use super::tlb::Tlb;
 use crate::model::Caches;
 use crate::trace::LINE;
 
@@ -42,7 +43,7 @@ pub(super) struct Hierarchy<'m> {
     l1: Sets,
     l2: Sets,
     l3: Option<Sets>,
-    tlb: Sets,
+    tlb: Tlb,
     second_tlb: Sets,
     code_tlb: Option<Sets>,
     /// Pages are given frames in the order of their first use, so that it does not matter where
@@ -69,7 +70,7 @@ impl<'m> Hierarchy<'m> {
             l1: Sets::new(l1.lines(), l1.ways.into()),
             l2: Sets::new(l2.lines(), l2.ways.into()),
             l3: (l3.kib > 0).then(|| Sets::new(l3.lines(), l3.ways.into())),
-            tlb: Sets::new(tlb.entries.into(), tlb.entries.into()),
+            tlb: Tlb::new(tlb.entries.into()),
             second_tlb: Sets::new(tlb.second_entries.into(), SECOND_TLB_WAYS),
             code_tlb: (settings.code_pages).map(|pages| Sets::new(pages.into(), CODE_TLB_WAYS)),
             frames: FxHashMap::default(),

@@ -41,6 +41,7 @@ mod stores;
 mod target_buffer;
 #[cfg(test)]
 mod tests;
+mod tlb;
 mod uop_cache;
 mod vector_op;
 mod vector_unit;

@@ -10,6 +10,7 @@ const MOST_EXACT_CONTEXTS: usize = 150_000;
 const MOST_FRAMES: usize = 1 << 20;
 /// How far down the stack an exception or a `longjmp` is followed.
 const MOST_UNWOUND: usize = 1024;
+const RECENT: usize = 8192;
 
 /// The context of a thread that has entered no function yet.
 pub const ROOT: usize = 0;
@@ -44,6 +45,8 @@ pub struct Context {
     is_in_loader: bool,
     pub calls: u64,
     pub recursive_calls: u64,
+    /// Without those of its callees.
+    pub instructions: u64,
 }
 
 /// The contexts of all threads. A parent comes before its children.
@@ -52,6 +55,8 @@ pub struct CallTree {
     pub contexts: Vec<Context>,
     /// For a caller and a function: the context, and whether the call is recursive.
     callees: FxHashMap<(u32, u32), (u32, bool)>,
+    /// The latest of those. In a large program the others would crowd them out of the host's caches.
+    recent: Vec<((u32, u32), (u32, bool))>,
 }
 
 impl Default for CallTree {
@@ -62,6 +67,7 @@ impl Default for CallTree {
                 ..Context::default()
             }],
             callees: FxHashMap::default(),
+            recent: vec![((0, Place::STUB), (0, false)); RECENT],
         }
     }
 }
@@ -80,10 +86,16 @@ impl CallTree {
 
     fn enter(&mut self, caller: usize, place: Place) -> usize {
         let key = (caller as u32, place.function);
-        let (callee, is_recursive) = match self.callees.get(&key) {
-            Some(&(callee, is_recursive)) => (callee as usize, is_recursive),
-            None => self.find_or_add(caller, place),
-        };
+        let slot = (caller * 61 + place.function as usize) % RECENT;
+        if self.recent[slot].0 != key {
+            let known = self.callees.get(&key).copied();
+            self.recent[slot] = (
+                key,
+                known.unwrap_or_else(|| self.find_or_add(caller, place)),
+            );
+        }
+        let (callee, is_recursive) = self.recent[slot].1;
+        let callee = callee as usize;
         let context = &mut self.contexts[callee];
         context.calls += u64::from(!is_recursive);
         context.recursive_calls += u64::from(is_recursive);
@@ -91,7 +103,7 @@ impl CallTree {
     }
 
     #[cold]
-    fn find_or_add(&mut self, caller: usize, place: Place) -> (usize, bool) {
+    fn find_or_add(&mut self, caller: usize, place: Place) -> (u32, bool) {
         let is_inside = self.contexts[caller].is_inside || place.is_chosen;
         let is_alike = |outer: &usize| self.contexts[*outer].is_inside == is_inside;
         let chain: Vec<usize> = self.chain(caller).take_while(is_alike).collect();
@@ -129,7 +141,7 @@ impl CallTree {
         let from = if found.1 { caller } else { parent };
         let entry = (found.0 as u32, found.1);
         self.callees.insert((from as u32, place.function), entry);
-        found
+        entry
     }
 }
 

@@ -7,7 +7,9 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::tally::{self, Block, Counts, Ending, Tallies, Tally};
+use super::replay::BlockCycles;
+use super::tally::{Block, Ending, Events, Tallies, Tally};
+use super::timer::Timed;
 use crate::timing::{Stall, Stalls};
 use crate::trace::calls::{Context, Place};
 
@@ -32,7 +34,6 @@ pub struct InstructionCost {
 #[derive(Debug, Clone, Copy)]
 pub struct ContextCost {
     pub context: Context,
-    pub instructions: u64,
     pub mispredicts: u64,
     pub cycles: Stalls,
 }
@@ -78,11 +79,13 @@ fn exposure(cause: Stall, instructions: f64, events: &Stalls) -> f64 {
 }
 
 /// For each cause, the cycles of a unit of [`exposure`] in all windows.
-fn usual_rates(blocks: &[Block], side: usize) -> Stalls {
+fn usual_rates(tallies: &Tallies, timed: &BlockCycles, side: usize) -> Stalls {
     let (mut cycles, mut events, mut instructions) = (Stalls::default(), Stalls::default(), 0.0);
-    for block in blocks.iter().filter(|block| block.ending != Ending::Repeat) {
-        if let Some(sampled) = &block.tallies[side].sampled {
-            cycles += sampled.cycles.iter().copied().sum();
+    for ((block, details), timed) in tallies.blocks.iter().zip(&tallies.details).zip(timed) {
+        if let Some(sampled) = &details.tallies[side].sampled
+            && block.ending != Ending::Repeat
+        {
+            cycles += timed[side].iter().copied().sum();
             events += sampled.events;
             instructions += sampled.executions * f64::from(block.instructions);
         }
@@ -93,30 +96,33 @@ fn usual_rates(blocks: &[Block], side: usize) -> Stalls {
     })
 }
 
-/// The cycles of each instruction of a block.
-fn scaled(block: &Block, tally: &Tally, rates: &Stalls) -> Vec<Stalls> {
-    let (counts, length) = (&tally.counts, usize::from(block.instructions));
+/// The cycles of each instruction in `count` executions of a block, from those in the windows.
+fn scaled(
+    block: &Block,
+    count: u64,
+    tally: &Tally,
+    mut cycles: Vec<Stalls>,
+    rates: &Stalls,
+) -> Vec<Stalls> {
+    let (events, length) = (&tally.events.cycles, usize::from(block.instructions));
     let sampled = tally.sampled.as_deref().filter(|it| it.executions > 0.0);
-    let mut cycles = sampled.map_or(vec![Stalls::default(); length], |it| it.cycles.clone());
+    cycles.resize(length, Stalls::default());
     for cause in Stall::ALL {
         let seen_events = sampled.map_or(0.0, |it| it.events[cause]);
         let (factor, unseen) = match sampled {
-            _ if block.ending == Ending::Repeat && cause.is_event() => (0.0, counts.events[cause]),
+            _ if block.ending == Ending::Repeat && cause.is_event() => (0.0, events[cause]),
             Some(_) if cause.is_event() && seen_events > 0.0 => {
-                let vouched = counts.events[cause].min(MOST_SCALED * seen_events);
-                let rest = counts.events[cause] - vouched;
+                let vouched = events[cause].min(MOST_SCALED * seen_events);
+                let rest = events[cause] - vouched;
                 (vouched / seen_events, rest * rates[cause])
             }
             Some(sampled) => (
-                counts.count as f64 / sampled.executions,
-                exposure(cause, 0.0, &counts.events) * rates[cause],
+                count as f64 / sampled.executions,
+                exposure(cause, 0.0, events) * rates[cause],
             ),
             None => {
-                let instructions = counts.count as f64 * length as f64;
-                (
-                    0.0,
-                    exposure(cause, instructions, &counts.events) * rates[cause],
-                )
+                let instructions = count as f64 * length as f64;
+                (0.0, exposure(cause, instructions, events) * rates[cause])
             }
         };
         let is_at_end = cause == Stall::Mispredicts || block.ending == Ending::Repeat;
@@ -132,79 +138,85 @@ fn scaled(block: &Block, tally: &Tally, rates: &Stalls) -> Vec<Stalls> {
     }
     // The elements of a string instruction never go through the pipeline.
     if let Some(last) = cycles.last_mut() {
-        last[Stall::Ports] += counts.events[Stall::Ports];
+        last[Stall::Ports] += events[Stall::Ports];
     }
     cycles
 }
 
 /// Scales the events of the measured phases to each block's real executions. The fewer of those
 /// were measured, the more the rest get the run's usual events: a first execution misses every cache.
-fn fill_in_blocks(blocks: &mut [Block]) {
-    let mut whole = Counts::default();
-    for block in blocks.iter().filter(|block| block.ending != Ending::Repeat) {
-        let counts = &block.tallies[0].counts;
-        whole.measured += counts.measured * u64::from(block.instructions);
-        whole.mispredicts += counts.mispredicts;
-        whole.events += counts.events;
+fn fill_in_blocks(tallies: &mut Tallies) {
+    let (mut whole, mut instructions) = (Events::default(), 0);
+    let blocks = || tallies.blocks.iter().enumerate();
+    let blocks = || blocks().filter(|(_, block)| block.ending != Ending::Repeat);
+    for (number, block) in blocks() {
+        let events = &tallies.details[number].tallies[0].events;
+        instructions += block.executions[0].measured * u64::from(block.instructions);
+        whole.mispredicts += events.mispredicts;
+        whole.cycles += events.cycles;
     }
-    for block in blocks
-        .iter_mut()
-        .filter(|block| block.ending != Ending::Repeat)
-    {
-        let counts = &mut block.tallies[0].counts;
-        let (count, measured) = (counts.count as f64, counts.measured as f64);
+    for (number, block) in blocks() {
+        let (executions, events) = (
+            block.executions[0],
+            &mut tallies.details[number].tallies[0].events,
+        );
+        let (count, measured) = (executions.count as f64, executions.measured as f64);
         let doubtful = (count - measured).max(0.0) * TRUSTED / (TRUSTED + measured);
         let own = (count - doubtful) / measured.max(1.0);
-        let usual = doubtful * f64::from(block.instructions) / whole.measured.max(1) as f64;
-        let mispredicts = counts.mispredicts as f64 * own + whole.mispredicts as f64 * usual;
-        counts.mispredicts = mispredicts.round() as u64;
-        counts.events = Stalls::from_fn(|it| counts.events[it] * own + whole.events[it] * usual);
+        let usual = doubtful * f64::from(block.instructions) / instructions.max(1) as f64;
+        let mispredicts = events.mispredicts as f64 * own + whole.mispredicts as f64 * usual;
+        events.mispredicts = mispredicts.round() as u64;
+        events.cycles = Stalls::from_fn(|it| events.cycles[it] * own + whole.cycles[it] * usual);
     }
 }
 
-fn mispredicts_by_function(blocks: &[Block]) -> FxHashMap<u32, u64> {
+fn mispredicts_by_function(tallies: &Tallies) -> FxHashMap<u32, u64> {
     let mut sums = FxHashMap::default();
-    for block in blocks {
-        *sums.entry(block.place.function).or_default() += block.tallies[0].counts.mispredicts;
+    for (block, details) in tallies.blocks.iter().zip(&tallies.details) {
+        *sums.entry(block.place.function).or_default() += details.tallies[0].events.mispredicts;
     }
     sums
 }
 
 /// Fills in the blocks, and scales each context's mispredicts as those of its function's blocks.
 fn fill_in_skimmed(tallies: &mut Tallies) {
-    let sampled = mispredicts_by_function(&tallies.blocks);
-    fill_in_blocks(&mut tallies.blocks);
-    let scaled = mispredicts_by_function(&tallies.blocks);
-    for (context, counts) in tallies.calls.contexts.iter().zip(&mut tallies.contexts) {
+    let sampled = mispredicts_by_function(tallies);
+    fill_in_blocks(tallies);
+    let scaled = mispredicts_by_function(tallies);
+    for (context, events) in tallies.calls.contexts.iter().zip(&mut tallies.contexts) {
         if let Some(&seen @ 1..) = sampled.get(&context.function) {
             let factor = scaled[&context.function] as f64 / seen as f64;
-            counts.mispredicts = (counts.mispredicts as f64 * factor).round() as u64;
+            events.mispredicts = (events.mispredicts as f64 * factor).round() as u64;
         }
     }
 }
 
-pub(super) fn of(mut tallies: Tallies) -> Estimate {
+pub(super) fn of(mut tallies: Tallies, timed: Timed) -> Estimate {
     fill_in_skimmed(&mut tallies);
-    let rates = [0, 1].map(|side| usual_rates(&tallies.blocks, side));
+    let rates = [0, 1].map(|side| usual_rates(&tallies, &timed.cycles, side));
     let mut instructions = Vec::new();
     let mut of_functions: FxHashMap<(u32, bool), Stalls> = FxHashMap::default();
-    for (number, (block, code)) in tallies.blocks.iter().zip(&tallies.code).enumerate() {
-        for (side, tally) in block.tallies.iter().enumerate() {
-            if tally.counts.count == 0 {
+    for (number, (block, cycles)) in tallies.blocks.iter().zip(timed.cycles).enumerate() {
+        for (side, cycles) in cycles.into_iter().enumerate() {
+            let (count, tally) = (
+                block.executions[side].count,
+                &tallies.details[number].tallies[side],
+            );
+            if count == 0 {
                 continue;
             }
-            let cycles = scaled(block, tally, &rates[side]);
+            let cycles = scaled(block, count, tally, cycles, &rates[side]);
             *of_functions
                 .entry((block.place.function, side == 1))
                 .or_default() += cycles.iter().copied().sum();
-            for ((offset, bytes), cycles) in tally::instructions(code).zip(cycles) {
+            for ((offset, bytes), cycles) in timed.code.blocks[number].instructions().zip(cycles) {
                 let is_last = offset + bytes.len() as u64 == u64::from(block.bytes);
                 instructions.push(InstructionCost {
                     block: number,
                     offset,
                     is_inside: side == 1,
-                    executions: tally.counts.count,
-                    mispredicts: if is_last { tally.counts.mispredicts } else { 0 },
+                    executions: count,
+                    mispredicts: if is_last { tally.events.mispredicts } else { 0 },
                     cycles,
                 });
             }
@@ -213,14 +225,14 @@ pub(super) fn of(mut tallies: Tallies) -> Estimate {
     let call = |(number, block): (usize, &Block)| {
         Some(Call {
             block: number,
-            offset: block.last_offset(),
-            callee: block.callee.filter(|_| block.ending != Ending::Return)?,
-            executions: block.tallies.iter().map(|tally| tally.counts.count).sum(),
+            offset: tallies.details[number].last_offset,
+            callee: tallies.callees[number].filter(|_| block.ending != Ending::Return)?,
+            executions: block.executions.iter().map(|it| it.count).sum(),
         })
     };
     let end = |&(block, context): &(usize, usize)| End {
         block,
-        offset: tallies.blocks[block].last_offset(),
+        offset: tallies.details[block].last_offset,
         context,
     };
     Estimate {
@@ -229,7 +241,7 @@ pub(super) fn of(mut tallies: Tallies) -> Estimate {
         ends: tallies.ends.iter().map(end).collect(),
         instructions,
         contexts: share_among_contexts(&tallies.calls.contexts, &tallies.contexts, &of_functions),
-        unmodelled: tallies.unmodelled,
+        unmodelled: timed.code.unmodelled,
     }
 }
 
@@ -237,36 +249,34 @@ pub(super) fn of(mut tallies: Tallies) -> Estimate {
 /// The cycles of stubs are split in the same way among all contexts.
 fn share_among_contexts(
     contexts: &[Context],
-    counts: &[Counts],
+    events: &[Events],
     of_functions: &FxHashMap<(u32, bool), Stalls>,
 ) -> Vec<ContextCost> {
     let keys =
         |context: &Context| [context.function, Place::STUB].map(|it| (it, context.is_inside));
-    let mut wholes: FxHashMap<(u32, bool), Counts> = FxHashMap::default();
-    for (context, counts) in contexts.iter().zip(counts).skip(1) {
+    let mut wholes: FxHashMap<(u32, bool), (u64, Stalls)> = FxHashMap::default();
+    for (context, events) in contexts.iter().zip(events).skip(1) {
         for key in keys(context) {
-            let whole = wholes.entry(key).or_default();
-            whole.count += counts.count;
-            whole.events += counts.events;
+            let (instructions, all_events) = wholes.entry(key).or_default();
+            *instructions += context.instructions;
+            *all_events += events.cycles;
         }
     }
-    let cost = |(context, counts): (&Context, &Counts)| {
+    let cost = |(context, events): (&Context, &Events)| {
         let part = |key: (u32, bool)| {
-            let (cycles, whole) = (of_functions.get(&key)?, wholes.get(&key)?);
-            let by_count = counts.count as f64 / whole.count.max(1) as f64;
-            Some(Stalls::from_fn(|cause| match whole.events[cause] {
-                events if events > 0.0 && cause.is_event() => {
-                    cycles[cause] * counts.events[cause] / events
-                }
+            let (cycles, &(instructions, all_events)) =
+                (of_functions.get(&key)?, wholes.get(&key)?);
+            let by_count = context.instructions as f64 / instructions.max(1) as f64;
+            Some(Stalls::from_fn(|cause| match all_events[cause] {
+                all if all > 0.0 && cause.is_event() => cycles[cause] * events.cycles[cause] / all,
                 _ => cycles[cause] * by_count,
             }))
         };
         ContextCost {
             context: *context,
-            instructions: counts.count,
-            mispredicts: counts.mispredicts,
+            mispredicts: events.mispredicts,
             cycles: keys(context).into_iter().filter_map(part).sum(),
         }
     };
-    contexts.iter().zip(counts).map(cost).collect()
+    contexts.iter().zip(events).map(cost).collect()
 }

@@ -2,25 +2,31 @@
 //!
 //! Blocks go through the branch predictor and accesses through the caches ([`core`]), all but those
 //! that the recording of a long run skims.
-//! The pipeline is too slow for that, and runs on windows ([`sampling`], [`window`]). What a block
-//! costs there is then scaled by how often it really ran, mispredicted and missed ([`estimate`]).
+//! The pipeline is too slow for that, and runs on windows ([`sampling`], [`window`]) in a thread of
+//! its own ([`timer`], [`replay`]). What a block costs there is then scaled by how often it really
+//! ran, mispredicted and missed ([`estimate`]).
 
+mod code;
 mod core;
 mod estimate;
+mod replay;
 mod sampling;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod timer;
 mod window;
 
-use std::collections::BTreeSet;
+use std::thread::Scope;
 
 use rustc_hash::FxHashMap;
 
 pub use estimate::{Call, End, Estimate, InstructionCost};
 
+use self::code::BlockCode;
 use self::core::Core;
-use self::tally::{Block, Counts, Ending, Tallies};
+use self::tally::{Block, Details, Ending, Events, Tallies};
+use self::timer::Timer;
 use super::Alignment;
 use crate::isa::Control;
 use crate::model::Model;
@@ -34,29 +40,27 @@ const LONGEST_INSTRUCTION: u64 = 16;
 pub struct Run<'m> {
     tallies: Tallies<'m>,
     cores: Vec<Option<Box<Core<'m>>>>,
-    alignment: Alignment,
+    timer: Timer<'m>,
     /// The predictor's number for each branch and target, by its address.
     numbers: FxHashMap<u64, u32>,
 }
 
 impl<'m> Run<'m> {
-    pub fn new(model: &'m Model, alignment: Alignment) -> Self {
+    pub fn new(scope: &'m Scope<'m, '_>, model: &'m Model, alignment: Alignment) -> Self {
         Self {
             tallies: Tallies {
                 model,
                 blocks: Vec::new(),
-                code: Vec::new(),
-                ops: Vec::new(),
-                first_typed_ops: FxHashMap::default(),
-                unmodelled: BTreeSet::new(),
+                details: Vec::new(),
+                callees: Vec::new(),
                 calls: CallTree::default(),
-                contexts: vec![Counts::default()],
+                contexts: vec![Events::default()],
                 instructions: 0,
                 schedules: Default::default(),
                 ends: Default::default(),
             },
             cores: Vec::new(),
-            alignment,
+            timer: Timer::start(scope, model, alignment),
             numbers: FxHashMap::default(),
         }
     }
@@ -73,7 +77,15 @@ impl<'m> Run<'m> {
             whole.code.pop();
             return self.describe(&whole, place);
         }
-        let vector_setting = decoded.as_ref().ok().and_then(|it| it.vector_setting());
+        let mut details = Details {
+            last_offset: last_address - block.address,
+            ..Details::default()
+        };
+        if let Ok(last) = &decoded {
+            details.vector_setting = last.vector_setting();
+            details.element_bytes = last.traits.element_bytes;
+            details.accesses_an_element = last.load.iter().chain(&last.store).count() as u8;
+        }
         let ending = decoded.map_or(Ending::Plain, |last| match last.control {
             Control::Branch(_) => Ending::Branch,
             Control::Jump(_) => Ending::Jump,
@@ -82,6 +94,7 @@ impl<'m> Run<'m> {
             Control::IndirectCall => Ending::IndirectCall,
             Control::Return => Ending::Return,
             Control::Next if last.traits.element_bytes > 0 => Ending::Repeat,
+            Control::Next if details.vector_setting.is_some() => Ending::SetsVectorType,
             Control::Next | Control::Trap => Ending::Plain,
         });
         let mut number = |address| {
@@ -91,32 +104,34 @@ impl<'m> Run<'m> {
         self.tallies.blocks.push(Block {
             address: block.address,
             bytes: bytes as u16,
-            last_bytes: last.len() as u8,
             instructions: block.code.len() as u16,
             ending,
-            overdue: sampling::OVERDUE / block.code.len().max(1) as u16,
             start: number(block.address),
             branch: number(last_address),
             place,
-            vector_setting,
             ..Block::default()
         });
-        self.tallies.keep_code(&block.code);
+        self.tallies.details.push(details);
+        self.tallies.callees.push(None);
+        self.timer.describe(BlockCode::of(block));
     }
 
     pub fn follow(&mut self, thread: usize, words: &[u64]) {
         if self.cores.len() <= thread {
             self.cores.resize_with(thread + 1, || None);
         }
-        let new = || Box::new(Core::new(self.tallies.model, self.alignment));
+        let new = || Box::new(Core::new(self.tallies.model));
         let core = self.cores[thread].get_or_insert_with(new);
         core.predictor.expect(self.numbers.len());
         core.follow(&mut self.tallies, words);
+        self.timer.time(thread, &mut core.closed_windows);
     }
 
     pub fn end(&mut self, thread: usize) {
         if let Some(mut core) = self.cores.get_mut(thread).and_then(Option::take) {
             core.finish(&mut self.tallies);
+            self.timer.time(thread, &mut core.closed_windows);
+            self.timer.end(thread);
         }
     }
 
@@ -126,6 +141,6 @@ impl<'m> Run<'m> {
 
     pub fn finish(mut self) -> Estimate {
         (0..self.cores.len()).for_each(|thread| self.end(thread));
-        estimate::of(self.tallies)
+        estimate::of(self.tallies, self.timer.finish())
     }
 }

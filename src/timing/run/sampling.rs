@@ -7,7 +7,7 @@ pub(super) const MEASURED: i64 = 1600;
 pub(super) const WARM_UP: i64 = 600;
 /// A block that has run so many instructions between the windows gets one of its own. Otherwise a
 /// short part of a long run would be priced as the average of the rest.
-pub(super) const OVERDUE: u16 = 10_000;
+pub(super) const OVERDUE: u64 = 10_000;
 /// Such a window needs its warm-up, and counts for little beside a scheduled one.
 pub(super) const OVERDUE_WEIGHT: f64 = 2.0;
 /// So many windows follow one another without a gap. Each as many more stand for `e` times as much.

@@ -1,13 +1,10 @@
 //! What all the threads of a run add their counts to.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
-
-use super::sampling::Schedule;
-use crate::isa::{VectorSetting, VectorState};
+use super::sampling::{OVERDUE, Schedule};
+use crate::isa::VectorSetting;
 use crate::model::Model;
-use crate::timing::op::Op;
 use crate::timing::{Stall, Stalls};
 use crate::trace::calls::{CallTree, Place};
 
@@ -22,83 +19,93 @@ pub(super) enum Ending {
     Call,
     IndirectCall,
     Return,
+    /// qemu ends a block wherever the vector type is set.
+    SetsVectorType,
     /// It runs again for each element of a string.
     Repeat,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-#[repr(C)]
-pub(super) struct Counts {
-    /// Of a block, its executions; of a context, its instructions.
+pub(super) struct Executions {
     pub count: u64,
-    /// Of a block, the executions that its measured ones stand for, as the next two do.
+    /// Those that its measured ones stand for, as its [`Events`] do.
     pub measured: u64,
-    pub mispredicts: u64,
-    /// What its mispredicts and misses would cost if nothing hid them.
-    pub events: Stalls,
 }
 
-/// What the windows showed of a block, each weighted by the part of the run that it stands for.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Events {
+    pub mispredicts: u64,
+    /// What the mispredicts and misses would cost if nothing hid them.
+    pub cycles: Stalls,
+}
+
+/// What the windows caught of a block, each weighted by the part of the run that it stands for.
 #[derive(Debug, Default)]
 pub(super) struct Sampled {
     pub executions: f64,
     pub events: Stalls,
-    /// For each instruction.
-    pub cycles: Vec<Stalls>,
 }
 
 #[derive(Debug, Default)]
-#[repr(C)]
 pub(super) struct Tally {
-    pub counts: Counts,
+    pub events: Events,
     pub sampled: Option<Box<Sampled>>,
 }
 
-/// The fields that each execution needs come first, to share a line of the host's cache.
+/// What each execution of a block needs. It fills one line of the host's cache.
 #[derive(Debug, Default)]
-#[repr(C)]
+#[repr(align(64))]
 pub(super) struct Block {
     pub address: u64,
     pub bytes: u16,
     pub instructions: u16,
-    pub last_bytes: u8,
     pub ending: Ending,
     /// The number of the last skimmed phase in which it ran.
     pub last_skim: u16,
-    /// The executions after which it needs a window.
-    pub overdue: u16,
     /// The predictor's numbers for its first and its last instruction.
     pub start: u32,
     pub branch: u32,
     pub place: Place,
-    /// Of its last instruction: qemu ends a block wherever the vector type is set.
+    /// Outside the chosen functions, and inside them.
+    pub executions: [Executions; 2],
+}
+
+const _: () = assert!(size_of::<Block>() == 64);
+
+/// The rest of what is known of a block.
+#[derive(Debug, Default)]
+pub(super) struct Details {
+    /// The offset of its last instruction, of which the next three tell.
+    pub last_offset: u64,
     pub vector_setting: Option<VectorSetting>,
-    /// Where its instructions are in [`Tallies::ops`], once a window has needed them, unless they
-    /// follow the vector type.
-    pub first_op: Option<u32>,
+    /// The bytes of an element of its string, and the accesses that it makes for one.
+    pub element_bytes: u8,
+    pub accesses_an_element: u8,
     /// Outside the chosen functions, and inside them.
     pub tallies: [Tally; 2],
-    /// The function that it last called or jumped to.
-    pub callee: Option<u32>,
 }
 
 pub(super) struct Tallies<'m> {
     pub model: &'m Model,
     pub blocks: Vec<Block>,
-    /// For each block, each instruction's length in one byte before its bytes.
-    pub code: Vec<Box<[u8]>>,
-    pub ops: Vec<Op>,
-    /// [`Block::first_op`] for the blocks that do follow it.
-    pub first_typed_ops: FxHashMap<(usize, Option<VectorState>), u32>,
-    pub unmodelled: BTreeSet<String>,
+    /// In step with `blocks`, as the next is.
+    pub details: Vec<Details>,
+    /// The function that each block last called or jumped to.
+    pub callees: Vec<Option<u32>>,
     pub calls: CallTree,
     /// In step with the contexts of `calls`.
-    pub contexts: Vec<Counts>,
+    pub contexts: Vec<Events>,
     pub instructions: u64,
     /// Outside the chosen functions, and inside them, so that a small one gets its windows too.
     pub schedules: [Schedule; 2],
     /// The block and the context in which each of the last threads ended.
     pub ends: VecDeque<(usize, usize)>,
+}
+
+impl Ending {
+    pub fn changes_frame(self) -> bool {
+        matches!(self, Self::Call | Self::IndirectCall | Self::Return)
+    }
 }
 
 impl Block {
@@ -108,87 +115,27 @@ impl Block {
 
     /// Whether it leaves the call stack and the vector type as they are.
     pub fn is_plain(&self) -> bool {
-        self.ending < Ending::Call && self.vector_setting.is_none()
+        self.ending < Ending::Call
     }
 
-    /// The offset of its last instruction.
-    pub fn last_offset(&self) -> u64 {
-        u64::from(self.bytes) - u64::from(self.last_bytes)
-    }
-
-    pub fn sampled(&mut self, is_inside: bool) -> &mut Sampled {
-        let new = || {
-            Box::new(Sampled {
-                cycles: vec![Stalls::default(); self.instructions.into()],
-                ..Sampled::default()
-            })
-        };
-        self.tallies[usize::from(is_inside)]
-            .sampled
-            .get_or_insert_with(new)
-    }
-}
-
-impl Counts {
+    /// Whether its next execution takes it past [`OVERDUE`] instructions.
     #[inline]
-    pub fn add_event(&mut self, cause: Stall, cycles: f64, weight: u8) {
-        self.events[cause] += cycles * f64::from(weight);
+    pub fn falls_due(&self, is_inside: bool) -> bool {
+        let length = u64::from(self.instructions);
+        OVERDUE.wrapping_sub(self.executions[usize::from(is_inside)].count * length) < length
+    }
+}
+
+impl Tally {
+    pub fn sampled(&mut self) -> &mut Sampled {
+        self.sampled.get_or_insert_default()
+    }
+}
+
+impl Events {
+    #[inline]
+    pub fn add(&mut self, cause: Stall, cycles: f64, weight: u8) {
+        self.cycles[cause] += cycles * f64::from(weight);
         self.mispredicts += u64::from(cause == Stall::Mispredicts) * u64::from(weight);
-    }
-}
-
-/// Each instruction in an entry of [`Tallies::code`], with its offset in the block.
-pub(super) fn instructions(mut code: &[u8]) -> impl Iterator<Item = (u64, &[u8])> {
-    let mut end = 0;
-    std::iter::from_fn(move || {
-        let (&length, rest) = code.split_first()?;
-        let bytes;
-        (bytes, code) = rest.split_at_checked(length.into())?;
-        end += u64::from(length);
-        Some((end - u64::from(length), bytes))
-    })
-}
-
-impl Tallies<'_> {
-    pub fn keep_code(&mut self, code: &[&[u8]]) {
-        let with_length = |bytes: &&[u8]| [&[bytes.len() as u8], *bytes].concat();
-        self.code.push(code.iter().flat_map(with_length).collect());
-    }
-
-    /// The place in [`Self::ops`] of a block's first instruction.
-    pub fn bind(&mut self, number: usize, state: Option<VectorState>) -> usize {
-        let block = &mut self.blocks[number];
-        let typed = || self.first_typed_ops.get(&(number, state)).copied();
-        if let Some(first) = block.first_op.or_else(typed) {
-            return first as usize;
-        }
-        let first = self.ops.len();
-        for (offset, bytes) in instructions(&self.code[number]) {
-            let address = block.address + offset;
-            let decoded = self.model.arch.decode(bytes, address).ok();
-            let decoded = decoded.map(|it| {
-                state
-                    .and_then(|state| it.with_vector_state(state))
-                    .unwrap_or(it)
-            });
-            let op = decoded.as_ref().map_or_else(
-                || Op::unknown(self.model, address, bytes.len() as u8),
-                |instruction| Op::new(self.model, instruction),
-            );
-            if op.is_guessed() {
-                let form = decoded.map_or_else(|| hex::encode(bytes), |it| it.form());
-                self.unmodelled.insert(form);
-            }
-            self.ops.push(op);
-        }
-        if self.ops[first..]
-            .iter()
-            .any(|op| op.traits.follows_vector_type)
-        {
-            self.first_typed_ops.insert((number, state), first as u32);
-        } else {
-            block.first_op = Some(first as u32);
-        }
-        first
     }
 }

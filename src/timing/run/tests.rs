@@ -13,29 +13,34 @@ const LOOP: [&[u8]; 3] = [
 ];
 const AFTER: [&[u8]; 1] = [&[0x90]];
 
-fn with_blocks<'m, 'c>(
-    model: &'m Model,
+/// A run on Zen 5 of these blocks, whose one thread sends its words in these parts.
+fn run<'c>(
     blocks: impl IntoIterator<Item = (u64, &'c [&'c [u8]])>,
-) -> Run<'m> {
-    let mut run = Run::new(model, Alignment::Ignored);
-    for (address, code) in blocks {
-        let block = recorded::Block {
-            address,
-            origin: None,
-            code: code.to_vec(),
-        };
-        run.describe(&block, Place::default());
-    }
-    run
+    parts: impl IntoIterator<Item = impl AsRef<[u64]>>,
+) -> Estimate {
+    let model = Model::named("znver5").unwrap();
+    std::thread::scope(|scope| {
+        let mut run = Run::new(scope, &model, Alignment::Ignored);
+        for (address, code) in blocks {
+            let block = recorded::Block {
+                address,
+                origin: None,
+                code: code.to_vec(),
+            };
+            run.describe(&block, Place::default());
+        }
+        (parts.into_iter()).for_each(|words| run.follow(0, words.as_ref()));
+        run.finish()
+    })
 }
 
 fn estimate(iterations: usize, batch: usize) -> Estimate {
-    let model = Model::named("znver5").unwrap();
-    let mut run = with_blocks(&model, [(0x1000, &LOOP[..]), (0x1009, &AFTER[..])]);
     let mut words = vec![0; iterations];
     words.push(1);
-    words.chunks(batch).for_each(|words| run.follow(0, words));
-    run.finish()
+    run(
+        [(0x1000, &LOOP[..]), (0x1009, &AFTER[..])],
+        words.chunks(batch),
+    )
 }
 
 #[test]
@@ -43,7 +48,7 @@ fn sampling_keeps_the_count_exact_and_the_cycles_close() {
     for iterations in [1000, 3_000_000] {
         let estimate = estimate(iterations, 4096);
         let (whole, multiply) = (&estimate.contexts[1], &estimate.instructions[0]);
-        assert_eq!(whole.instructions, 3 * iterations as u64 + 1);
+        assert_eq!(whole.context.instructions, 3 * iterations as u64 + 1);
         let each = multiply.cycles[Stall::Dependences] / iterations as f64;
         assert!((2.97..3.03).contains(&each), "{each}");
         assert!(whole.cycles.total() < 3.1 * iterations as f64);
@@ -59,16 +64,17 @@ fn it_does_not_matter_how_the_words_arrive() {
 #[test]
 fn much_code_that_was_first_run_between_bursts_is_warm_in_the_next() {
     const BLOCKS: u64 = 4000;
-    let model = Model::named("znver5").unwrap();
     let cycles = |between: Phase| {
         // Each is a `jnz` to the next, which lies on another page.
         let jump: [&[u8]; 1] = [&[0x0f, 0x85, 0x3a, 0x10, 0, 0]];
-        let mut run = with_blocks(&model, (1..=BLOCKS).map(|it| (0x1040 * it, &jump[..])));
-        for phase in [between, between, between, Phase::Measured(1)] {
-            let words: Vec<u64> = [phase.into()].into_iter().chain(0..BLOCKS).collect();
-            run.follow(0, &words);
-        }
-        run.finish().contexts[1].cycles
+        let blocks = (1..=BLOCKS).map(|it| (0x1040 * it, &jump[..]));
+        let pass = |phase: Phase| Vec::from_iter([phase.into()].into_iter().chain(0..BLOCKS));
+        run(
+            blocks,
+            [between, between, between, Phase::Measured(1)].map(pass),
+        )
+        .contexts[1]
+            .cycles
     };
     let (skimmed, followed) = (cycles(Phase::Skimmed), cycles(Phase::WarmUp));
     assert!(followed[Stall::InstructionCache] > 0.0);
@@ -77,20 +83,14 @@ fn much_code_that_was_first_run_between_bursts_is_warm_in_the_next() {
 
 #[test]
 fn a_loop_that_falls_between_the_bursts_is_not_priced_as_the_rest() {
-    let model = Model::named("znver5").unwrap();
     let without_product: [&[u8]; 2] = [LOOP[1], &[0x75, 0xfb]];
-    let mut run = with_blocks(
-        &model,
-        [(0x1000, &LOOP[..]), (0x1009, &without_product[..])],
-    );
-    for words in [
+    let blocks = [(0x1000, &LOOP[..]), (0x1009, &without_product[..])];
+    let parts = [
         vec![0; 100_000],
         vec![Phase::Skimmed.into()],
         vec![1; 100_000],
-    ] {
-        run.follow(0, &words);
-    }
-    let instructions = run.finish().instructions;
+    ];
+    let instructions = run(blocks, parts).instructions;
     let second = instructions.iter().filter(|it| it.block == 1);
     let each = second.map(|it| it.cycles.total()).sum::<f64>() / 100_000.0;
     assert!((0.97..1.03).contains(&each), "{each}");
@@ -98,31 +98,26 @@ fn a_loop_that_falls_between_the_bursts_is_not_priced_as_the_rest() {
 
 #[test]
 fn the_misses_of_a_first_execution_are_not_charged_to_all_that_were_skimmed() {
-    let model = Model::named("znver5").unwrap();
-    let mut run = with_blocks(&model, [(0x1000, &LOOP[..]), (0x9000, &LOOP[..])]);
-    for words in [
+    let blocks = [(0x1000, &LOOP[..]), (0x9000, &LOOP[..])];
+    let parts = [
         vec![0; 100_000],
         vec![1, Phase::Skimmed.into()],
         vec![1; 100_000],
-    ] {
-        run.follow(0, &words);
-    }
-    let each = run.finish().contexts[1].cycles.total() / 200_000.0;
+    ];
+    let each = run(blocks, parts).contexts[1].cycles.total() / 200_000.0;
     // The loop takes 3 cycles, and its first execution about a hundred more.
     assert!((2.9..3.6).contains(&each), "{each}");
 }
 
 #[test]
 fn a_mispredict_keeps_its_cycles_where_a_fused_move_comes_next() {
-    let model = Model::named("znver5").unwrap();
     // Both start with `mov eax, ebx; add eax, ecx`. The first has a `jz` to itself, the second a `jmp` there.
     let first: [&[u8]; 3] = [&[0x89, 0xd8], &[0x01, 0xc8], &[0x74, 0xfa]];
     let second: [&[u8]; 3] = [first[0], first[1], &[0xeb, 0xf4]];
-    let mut run = with_blocks(&model, [(0x1000, &first[..]), (0x1006, &second[..])]);
+    let blocks = [(0x1000, &first[..]), (0x1006, &second[..])];
     let mut random = fastrand::Rng::with_seed(1);
     let turns = (0..50_000).flat_map(|_| 0..=random.u64(0..2));
-    run.follow(0, &turns.collect::<Vec<_>>());
-    let cycles = run.finish().contexts[1].cycles;
+    let cycles = run(blocks, [Vec::from_iter(turns)]).contexts[1].cycles;
     assert!(
         cycles[Stall::Mispredicts] > 0.8 * cycles.total(),
         "{cycles:?}"
@@ -133,15 +128,13 @@ fn a_mispredict_keeps_its_cycles_where_a_fused_move_comes_next() {
 #[test]
 fn only_a_long_string_pays_for_its_length() {
     const CALLS: usize = 2000;
-    let model = Model::named("znver5").unwrap();
     let (fill, jump): ([&[u8]; 1], [&[u8]; 1]) = ([&[0xf3, 0x48, 0xab]], [&[0xeb, 0xfb]]);
     for (bytes, timed) in [(64, 15.0), (128, 42.0), (1024, 49.0)] {
-        let mut run = with_blocks(&model, [(0x1000, &fill[..]), (0x1003, &jump[..])]);
+        let blocks = [(0x1000, &fill[..]), (0x1003, &jump[..])];
         let stores = (0x8000..0x8000 + bytes).step_by(8);
         let elements = stores.flat_map(|address| [0, 1 << ADDRESS_BITS | address]);
         let call: Vec<u64> = elements.chain([0, 1]).collect();
-        run.follow(0, &call.repeat(CALLS));
-        let cycles = run.finish().contexts[1].cycles.total() / CALLS as f64;
+        let cycles = run(blocks, [call.repeat(CALLS)]).contexts[1].cycles.total() / CALLS as f64;
         assert!((cycles / timed - 1.0).abs() < 0.2, "{bytes}: {cycles}");
     }
 }

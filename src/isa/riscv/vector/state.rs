@@ -107,6 +107,15 @@ pub struct VectorSetting {
 }
 
 impl VectorSetting {
+    /// One setting that does what it and then `next` do.
+    pub fn then(self, next: Self) -> Self {
+        let kept = self.vtype.map_or(Some(VectorState::FULL), |_| self.length);
+        Self {
+            length: next.length.or(kept),
+            ..next
+        }
+    }
+
     #[inline]
     pub fn after(self, before: Option<VectorState>) -> Option<VectorState> {
         let kept = before.map_or(VectorState::FULL, |state| state.length);
@@ -114,5 +123,26 @@ impl VectorSetting {
             vtype: self.vtype?,
             length: self.length.unwrap_or(kept),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_settings_as_one_leave_the_same_state() {
+        let types = [None, VectorType::new(0), VectorType::new(9)];
+        let with_type =
+            |vtype| [None, Some(3), Some(5)].map(|length| VectorSetting { vtype, length });
+        let settings = types.map(with_type).concat();
+        for before in settings.iter().map(|it| it.after(None)) {
+            for first in &settings {
+                for &second in &settings {
+                    let in_turn = second.after(first.after(before));
+                    assert_eq!(first.then(second).after(before), in_turn);
+                }
+            }
+        }
     }
 }

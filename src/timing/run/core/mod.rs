@@ -5,15 +5,15 @@ mod skim;
 use std::slice;
 
 use super::sampling::OVERDUE_WEIGHT;
-use super::tally::{Block, Counts, Ending, Tallies};
-use super::window::{Finished, Window};
+use super::tally::{Block, Ending, Events, Tallies};
+use super::window::{Finished, Note, Notes, Window};
 use crate::model::Model;
 use crate::timing::caches::{Hierarchy, Miss};
 use crate::timing::misses::Prices;
 use crate::timing::predictor::Predictor;
 use crate::timing::target_buffer::{Reach, TargetBuffer};
 use crate::timing::uop_cache::UopCache;
-use crate::timing::{Alignment, Guess, Stall};
+use crate::timing::{Guess, Stall};
 use crate::trace::LINE;
 use crate::trace::calls::CallStack;
 use crate::trace::recorded::{Phase, Word};
@@ -31,7 +31,9 @@ pub(super) struct Core<'m> {
     target_buffer: Option<TargetBuffer>,
     prices: Prices<'m>,
     stack: CallStack,
-    window: Window<'m>,
+    window: Window,
+    /// They wait to be timed.
+    pub closed_windows: Vec<Notes>,
     phase: Phase,
     /// The number of the skimmed phase, and the blocks for which the predictor is still followed.
     skims: u16,
@@ -49,7 +51,7 @@ pub(super) struct Core<'m> {
 }
 
 impl<'m> Core<'m> {
-    pub fn new(model: &'m Model, alignment: Alignment) -> Self {
+    pub fn new(model: &'m Model) -> Self {
         Self {
             caches: Hierarchy::new(&model.caches),
             uops: model.caches.uops.map(UopCache::new),
@@ -57,7 +59,8 @@ impl<'m> Core<'m> {
             target_buffer: model.predictor.target_buffer.map(TargetBuffer::new),
             prices: Prices::new(model),
             stack: CallStack::default(),
-            window: Window::new(model, alignment),
+            window: Window::new(),
+            closed_windows: Vec::new(),
             phase: Phase::Measured(1),
             skims: 0,
             training: 0,
@@ -114,7 +117,9 @@ impl<'m> Core<'m> {
     fn close_window(&mut self, tallies: &mut Tallies) {
         if self.window.is_open() {
             self.leave(tallies, false, Guess::Right);
-            self.window.close(tallies);
+        }
+        if self.window.is_open() {
+            self.closed_windows.push(self.window.close());
         }
     }
 
@@ -136,7 +141,12 @@ impl<'m> Core<'m> {
             self.count_miss(tallies, miss);
         }
         if self.window.is_open() && !self.is_repeating {
-            self.window.access(position, address, miss);
+            let position = position as u16;
+            self.window.note(Note::Access {
+                position,
+                address,
+                miss,
+            });
         }
     }
 
@@ -156,20 +166,21 @@ impl<'m> Core<'m> {
 
     #[inline]
     fn count_weighted(&self, tallies: &mut Tallies, cause: Stall, cycles: f64, weight: u8) {
-        let Some(block) = tallies.blocks.get_mut(self.block) else {
+        let counts = weight > 0 || self.window.is_open();
+        let Some(details) = tallies.details.get_mut(self.block).filter(|_| counts) else {
             return;
         };
-        block.tallies[usize::from(self.is_inside)]
-            .counts
-            .add_event(cause, cycles, weight);
-        tallies.contexts[self.stack.context].add_event(cause, cycles, weight);
+        let tally = &mut details.tallies[usize::from(self.is_inside)];
+        tally.events.add(cause, cycles, weight);
+        tallies.contexts[self.stack.context].add(cause, cycles, weight);
         if let Some(weight) = self.window.weight() {
-            block.sampled(self.is_inside).events[cause] += weight * cycles;
+            tally.sampled().events[cause] += weight * cycles;
         }
     }
 
     fn count_context(&mut self, tallies: &mut Tallies) {
-        tallies.contexts[self.stack.context].count += tallies.instructions - self.uncounted;
+        let context = &mut tallies.calls.contexts[self.stack.context];
+        context.instructions += tallies.instructions - self.uncounted;
         self.uncounted = tallies.instructions;
     }
 
@@ -189,7 +200,7 @@ impl<'m> Core<'m> {
                 (taken, guess, is_local)
             }
             Ending::Repeat => return self.repeat(tallies, next),
-            Ending::Plain => (false, Guess::Right, is_local),
+            Ending::Plain | Ending::SetsVectorType => (false, Guess::Right, is_local),
             Ending::Jump => {
                 self.predictor.take(from.branch);
                 (true, Guess::Right, is_local)
@@ -237,18 +248,16 @@ impl<'m> Core<'m> {
     /// qemu runs a string instruction as a block for each element. The core moves whole lines.
     #[cold]
     fn repeat(&mut self, tallies: &mut Tallies, next: usize) {
-        let first = tallies.bind(self.block, None);
-        let from = &tallies.blocks[self.block];
-        let op = &tallies.ops[first + usize::from(from.instructions) - 1];
-        let streams = usize::from(op.load.is_some()) + usize::from(op.store.is_some());
+        let (from, details) = (&tallies.blocks[self.block], &tallies.details[self.block]);
+        let streams = f64::from(details.accesses_an_element.max(1));
         let elements = match self.phase {
             Phase::Skimmed => 1.0,
-            _ => f64::from(std::mem::take(&mut self.accesses)) / streams.max(1) as f64,
+            _ => f64::from(std::mem::take(&mut self.accesses)) / streams,
         };
         let (strings, before) = (tallies.model.memory.long_strings, self.string_bytes);
-        self.string_bytes += elements * f64::from(op.traits.element_bytes);
+        self.string_bytes += elements * f64::from(details.element_bytes);
         let added = strings.cycles(self.string_bytes) - strings.cycles(before);
-        self.is_repeating = tallies.blocks[next].address == op.address;
+        self.is_repeating = tallies.blocks[next].address == from.address + details.last_offset;
         self.count_weighted(tallies, Stall::Ports, added, 1);
         if self.is_repeating {
             return;
@@ -261,15 +270,22 @@ impl<'m> Core<'m> {
         self.start(tallies, next, false);
     }
 
+    #[inline(never)]
     fn leave(&mut self, tallies: &mut Tallies, taken: bool, guess: Guess) {
         let finished = Finished {
-            block: self.block,
+            block: self.block as u32,
             is_inside: self.is_inside,
             taken,
             guess,
             is_decoded: self.uops.as_ref().is_some_and(|it| it.has_missed),
         };
-        self.window.run(tallies, finished);
+        if let Some(weight) = self.window.weight() {
+            let tally = &mut tallies.details[self.block].tallies[usize::from(self.is_inside)];
+            tally.sampled().executions += weight;
+        }
+        if (self.window).finish_block(finished, tallies.blocks[self.block].instructions) {
+            self.closed_windows.push(self.window.close());
+        }
     }
 
     #[inline(never)]
@@ -291,39 +307,33 @@ impl<'m> Core<'m> {
         if tallies.contexts.len() < calls.contexts.len() {
             tallies
                 .contexts
-                .resize(calls.contexts.len(), Counts::default());
+                .resize(calls.contexts.len(), Events::default());
         }
-        let place = to.place;
-        if let Some(from) = tallies
-            .blocks
-            .get_mut(self.block)
-            .filter(|_| place.is_entry)
-        {
-            from.callee = Some(place.function);
+        if let Some(callee) = (tallies.callees.get_mut(self.block)).filter(|_| to.place.is_entry) {
+            *callee = Some(to.place.function);
         }
     }
 
     #[inline]
     fn count_block(&mut self, tallies: &mut Tallies, next: usize) {
-        if let Some(Block {
-            vector_setting: Some(setting),
-            ..
-        }) = tallies.blocks.get(self.block)
+        if (tallies.blocks.get(self.block)).is_some_and(|it| it.ending == Ending::SetsVectorType)
+            && let Some(setting) = tallies.details[self.block].vector_setting
         {
-            self.window.vector = setting.after(self.window.vector);
+            self.window.set_vector_type(setting);
         }
         self.block = next;
         let block = &mut tallies.blocks[next];
-        block.tallies[usize::from(self.is_inside)].counts.count += 1;
+        block.executions[usize::from(self.is_inside)].count += 1;
         tallies.instructions += u64::from(block.instructions);
     }
 
     #[inline(always)]
     fn start(&mut self, tallies: &mut Tallies, next: usize, is_target: bool) {
+        let is_due = tallies.blocks[next].falls_due(self.is_inside);
         self.count_block(tallies, next);
         self.accesses = 0;
         let (block, side) = (&mut tallies.blocks[next], usize::from(self.is_inside));
-        block.tallies[side].counts.measured += u64::from(self.weight());
+        block.executions[side].measured += u64::from(self.weight());
         if !self.window.is_open() && self.weight() > 0 {
             let schedule = &mut tallies.schedules[side];
             schedule.gap -= i64::from(block.instructions) * i64::from(self.weight());
@@ -331,9 +341,8 @@ impl<'m> Core<'m> {
                 self.window.open(schedule.open(self.weight()));
             }
         }
-        let tally = &block.tallies[side];
-        let is_overdue = tally.counts.count == u64::from(block.overdue) + 1;
-        if is_overdue && tally.sampled.is_none() && !self.window.is_open() {
+        if is_due && tallies.details[next].tallies[side].sampled.is_none() && !self.window.is_open()
+        {
             self.window.open(OVERDUE_WEIGHT);
         }
         let is_near_window = match self.phase {
@@ -360,6 +369,6 @@ impl<'m> Core<'m> {
     #[cold]
     fn count_fetch_miss(&mut self, tallies: &mut Tallies, miss: Miss) {
         self.count_event(tallies, Stall::InstructionCache, self.prices.of_code(miss));
-        self.window.fetch_miss = Some(miss).filter(|_| self.window.is_open());
+        self.window.note(Note::FetchMiss(miss));
     }
 }

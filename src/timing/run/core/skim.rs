@@ -38,12 +38,11 @@ impl Core<'_> {
                 self.training = self.training.saturating_add(TRAINING);
             }
             let function = to.place.function;
-            let only_counts = self.training == 0
-                && !self.window.is_open()
-                && to.tallies[usize::from(self.is_inside)].counts.count != u64::from(to.overdue);
+            let only_counts =
+                self.training == 0 && !self.window.is_open() && !to.falls_due(self.is_inside);
             match tallies.blocks.get(self.block) {
                 Some(from) if only_counts && from.ending != Ending::Repeat => {
-                    if from.ending >= Ending::Call || from.place.function != function {
+                    if from.ending.changes_frame() || from.place.function != function {
                         self.change_context(tallies, next);
                     }
                     self.count_block(tallies, next);
@@ -70,9 +69,9 @@ impl Core<'_> {
             && let Some(&next) = words.as_slice().first()
             && let Some(to) = blocks.get_mut(next as usize)
             && (to.place.function, to.last_skim) == (function, self.skims)
-            && to.tallies[side].counts.count != u64::from(to.overdue)
+            && !to.falls_due(self.is_inside)
         {
-            to.tallies[side].counts.count += 1;
+            to.executions[side].count += 1;
             instructions += u64::from(to.instructions);
             (number, is_plain) = (next as usize, to.is_plain());
             words.next();
