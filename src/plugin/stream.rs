@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use crate::protocol::{
@@ -19,6 +19,7 @@ unsafe extern "C" {
 
 /// Threads with higher numbers share the last entry, and are not followed.
 const CPUS: usize = 1 << 16;
+const PREFETCHED_WORDS: usize = 512;
 
 /// A table is faster here than a library's thread-local storage.
 static STREAM_OF: [AtomicPtr<Stream>; CPUS] = [const { AtomicPtr::new(ptr::null_mut()) }; CPUS];
@@ -123,9 +124,20 @@ pub extern "C" fn accessed(cpu: Cpu, _: u32, address: u64, place: u64) {
 fn write(stream: &Stream, word: u64) {
     let written = stream.written.0.load(Relaxed);
     stream.ring[written as usize % RING_WORDS].store(word, Relaxed);
+    prefetch_to_write(&stream.ring[(written as usize + PREFETCHED_WORDS) % RING_WORDS]);
     stream.written.0.store(written + 1, Relaxed);
     if (written + 1).is_multiple_of(BATCH_WORDS) {
         hand_over(stream, written + 1);
+    }
+}
+
+/// The reader's core still has the line, and taking it back only for the store would halve qemu's pace.
+#[inline(always)]
+fn prefetch_to_write(_word: &AtomicU64) {
+    // SAFETY: it is only a hint, which a core that lacks it ignores.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) _word, options(nostack, readonly, preserves_flags));
     }
 }
 
