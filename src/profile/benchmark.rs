@@ -119,6 +119,8 @@ impl Recorder<'_> {
             .map_or(0, |it| it.len() as u64);
         let calls = recording.census.system_calls.saturating_sub(readings);
         recording.census.system_calls = if calls < iterations { 0 } else { calls };
+        // Its setup is not followed, and may have used any page before.
+        recording.new_bytes = 0;
         Ok(Benchmark {
             recording,
             iterations,

@@ -138,6 +138,8 @@ pub struct Recording {
     pub has_simplified_paths: bool,
     pub work: Work,
     pub census: Census,
+    /// The memory that was first used in the part that `cost` covers.
+    pub new_bytes: u64,
     /// Instruction forms whose price is a guess.
     pub unmodelled: BTreeSet<String>,
     /// The last lines of its standard error.
@@ -216,6 +218,7 @@ impl Recording {
             work,
             complaint: recorded.folder.last_error_lines(),
             census: recorded.census,
+            new_bytes: estimate.new_bytes[usize::from(has_choice)],
             unmodelled: estimate.unmodelled,
             totals: Totals::default(),
             map,

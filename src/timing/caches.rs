@@ -88,6 +88,11 @@ impl<'m> Hierarchy<'m> {
         (!(has_line & has_page)).then(|| self.miss(address, site(), has_line, has_page))
     }
 
+    /// The pages of code and data that have been used so far.
+    pub fn pages(&self) -> usize {
+        self.frames.len()
+    }
+
     /// Keeps the outer levels up to date with an access that is not timed.
     pub fn warm(&mut self, address: u64) {
         let line = self.physical(address / LINE);

@@ -28,6 +28,23 @@ fn the_change_is_found_in_its_function_and_line() {
 }
 
 #[test]
+fn page_faults_are_said_to_be_left_out_of_the_build_and_the_function_that_have_them() {
+    if lacks_tools() {
+        return;
+    }
+    let site = Site::new();
+    let said = |job: &str| site.text(&against("-DPAGES=5000", job));
+    let chosen = said("pages --function touch");
+    assert_says(
+        &chosen,
+        "Bad build: It uses 20 MB of memory for the first time",
+    );
+    assert!(!chosen.contains("Good build: It uses"), "{chosen}");
+    assert_says(&said("pages"), "Bad build: It uses 21 MB");
+    assert!(!said("pages --function chain").contains("page faults"));
+}
+
+#[test]
 fn other_results_get_no_ratio_and_fail_the_gate() {
     if lacks_tools() {
         return;

@@ -12,6 +12,9 @@
 #ifndef ROUNDS
 #define ROUNDS 100000
 #endif
+#ifndef PAGES
+#define PAGES 1
+#endif
 #ifndef SEED
 #define SEED 3
 #endif
@@ -52,6 +55,11 @@ APART unsigned chase(const unsigned *links, long steps) {
   return at;
 }
 
+APART void touch(volatile char *memory) {
+  for (long page = 0; page < PAGES; page++)
+    memory[page * 4096] = 1;
+}
+
 APART void fall(int *nowhere) { *nowhere = 1; }
 
 static void *in_thread(void *unused) { return (void *)work(); }
@@ -69,6 +77,8 @@ int main(int argc, char **argv) {
     return fprintf(stderr, "usage: jobs JOB\n"), 2;
   if (IS("work"))
     printf("%lu\n", work());
+  if (IS("pages"))
+    touch(malloc(PAGES * 4096)), printf("%lu\n", work());
   if (IS("branch")) {
     static unsigned char bits[200000];
     for (long i = 0; i < 200000; i++)

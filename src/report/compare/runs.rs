@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{FunctionComparison, Unpaired, Verdict, WorkloadComparison};
 use crate::analysis::{self, Basis};
 use crate::profile::{Gain, Gains, JointFrame, Reference, source_name};
-use crate::report::common::{SourceLocation, add_new, label, round};
+use crate::report::common::{SourceLocation, label, round};
 use crate::report::number::{change, count};
 use crate::report::run::{
     Measurement, RunCost, RunFunctionReport, RunReport, cost, largest, mismatch_words, output_name,
@@ -80,6 +80,22 @@ pub struct LineChange {
     pub bad_cycles: f64,
 }
 
+/// One that holds for only one of the builds says for which.
+fn joint_remarks(good: &[String], bad: &[String]) -> Vec<String> {
+    let common = bad.iter().filter(|remark| good.contains(remark));
+    let own = |name: &str, own: &[String], other: &[String]| -> Vec<String> {
+        let own = own.iter().filter(|remark| !other.contains(remark));
+        own.map(|remark| format!("{name} build: {remark}"))
+            .collect()
+    };
+    [
+        common.cloned().collect(),
+        own("Good", good, bad),
+        own("Bad", bad, good),
+    ]
+    .concat()
+}
+
 impl RunComparison {
     pub(crate) fn new(runs: [&RunReport; 2], reference: &Reference) -> Self {
         let [good, bad] = runs;
@@ -90,10 +106,9 @@ impl RunComparison {
             iterations: good.iterations.zip(bad.iterations).map(Into::into),
             good: good.cost,
             bad: bad.cost,
-            remarks: bad.remarks.clone(),
+            remarks: joint_remarks(&good.remarks, &bad.remarks),
             ..Self::default()
         };
-        add_new(&mut comparison.remarks, &good.remarks);
         let unchecked = reference.unchecked().into_iter();
         comparison.remarks.extend(unchecked.map(|name| {
             format!(

@@ -3,12 +3,16 @@
 use super::RunReport;
 use crate::model::Model;
 use crate::profile::Recording;
-use crate::report::number::quantity;
+use crate::report::number::{count, quantity};
 
 /// With fewer cycles than this for each system call, the kernel's time matters.
 const CYCLES_PER_SYSTEM_CALL: f64 = 20_000.0;
 /// Any program makes about this many as it starts.
 const USUAL_SYSTEM_CALLS: u64 = 100;
+/// A page fault takes some thousand cycles, so with fewer than this for each new byte they matter.
+const CYCLES_PER_NEW_BYTE: f64 = 10.0;
+/// Any program uses about this much as it starts.
+const USUAL_NEW_BYTES: u64 = 2_000_000;
 const NAMED: usize = 5;
 
 fn some_of(mut names: Vec<String>) -> String {
@@ -29,6 +33,8 @@ pub fn of(recording: &Recording, model: &Model) -> Vec<String> {
     };
     let is_busy_with_kernel = census.system_calls > USUAL_SYSTEM_CALLS
         && census.system_calls as f64 * CYCLES_PER_SYSTEM_CALL > recording.whole.cycles.total();
+    let has_many_faults = recording.new_bytes > USUAL_NEW_BYTES
+        && recording.new_bytes as f64 * CYCLES_PER_NEW_BYTE > recording.cycles();
     let remarks = [
         (!census.started.is_empty(), format!(
             "The programs that it started are left out: {}.",
@@ -48,6 +54,11 @@ pub fn of(recording: &Recording, model: &Model) -> Vec<String> {
         (is_busy_with_kernel, format!(
             "The kernel's time for its {} is left out.",
             quantity(census.system_calls as f64, "system call")
+        )),
+        (has_many_faults, format!(
+            "It uses {} MB of memory for the first time. The page faults and cold caches that this \
+             brings are left out, so a real run takes longer.",
+            count((recording.new_bytes as f64 / 1e6).round())
         )),
         (census.is_from_log, "This qemu loads no plug-ins, so no address was seen: all data counts as \
              being in the first-level cache, and no load waits for a store. The package qemu-user has \

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use super::PAGE;
 use super::replay::BlockCycles;
 use super::tally::{Block, Ending, Events, Tallies, Tally};
 use super::timer::Timed;
@@ -65,6 +66,8 @@ pub struct Estimate {
     pub instructions: Vec<InstructionCost>,
     /// A parent comes before its children, and the root first.
     pub contexts: Vec<ContextCost>,
+    /// The bytes of the pages that were first used outside the chosen functions, and inside them.
+    pub new_bytes: [u64; 2],
     /// Forms that the model lacks, and the bytes of instructions that the decoder does not know.
     pub unmodelled: BTreeSet<String>,
 }
@@ -241,6 +244,7 @@ pub(super) fn of(mut tallies: Tallies, timed: Timed) -> Estimate {
         ends: tallies.ends.iter().map(end).collect(),
         instructions,
         contexts: share_among_contexts(&tallies.calls.contexts, &tallies.contexts, &of_functions),
+        new_bytes: tallies.new_pages.map(|pages| pages as u64 * PAGE),
         unmodelled: timed.code.unmodelled,
     }
 }

@@ -57,6 +57,7 @@ impl<'m> Run<'m> {
                 contexts: vec![Events::default()],
                 instructions: 0,
                 schedules: Default::default(),
+                new_pages: [0; 2],
                 ends: Default::default(),
             },
             cores: Vec::new(),

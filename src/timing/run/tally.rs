@@ -98,6 +98,8 @@ pub(super) struct Tallies<'m> {
     pub instructions: u64,
     /// Outside the chosen functions, and inside them, so that a small one gets its windows too.
     pub schedules: [Schedule; 2],
+    /// The most that one thread used first, in the same two parts. Threads share pages.
+    pub new_pages: [usize; 2],
     /// The block and the context in which each of the last threads ended.
     pub ends: VecDeque<(usize, usize)>,
 }

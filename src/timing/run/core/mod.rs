@@ -48,6 +48,8 @@ pub(super) struct Core<'m> {
     accesses: u32,
     /// [`Tallies::instructions`] as this core last added to its context's.
     uncounted: u64,
+    /// The pages that it was first to use, outside the chosen functions and inside them.
+    new_pages: [usize; 2],
 }
 
 impl<'m> Core<'m> {
@@ -70,6 +72,7 @@ impl<'m> Core<'m> {
             string_bytes: 0.0,
             accesses: 0,
             uncounted: 0,
+            new_pages: [0; 2],
         }
     }
 
@@ -125,6 +128,9 @@ impl<'m> Core<'m> {
 
     pub fn finish(&mut self, tallies: &mut Tallies) {
         self.close_window(tallies);
+        for (most, own) in tallies.new_pages.iter_mut().zip(self.new_pages) {
+            *most = own.max(*most);
+        }
         if self.block != NONE {
             tallies.ends.truncate(MOST_ENDS - 1);
             tallies.ends.push_front((self.block, self.stack.context));
@@ -182,6 +188,8 @@ impl<'m> Core<'m> {
         let context = &mut tallies.calls.contexts[self.stack.context];
         context.instructions += tallies.instructions - self.uncounted;
         self.uncounted = tallies.instructions;
+        let side = usize::from(self.is_inside);
+        self.new_pages[side] = self.caches.pages() - self.new_pages[1 - side];
     }
 
     #[inline(always)]
