@@ -253,6 +253,8 @@ fn zen_5_gives_the_timed_cycles() {
             "dd06 dc4e08 dec1".into(),
             5.98,
         ),
+        ("an x87 logarithm", "d9c1 d9c1 d9f1 ddd8".into(), 51.0),
+        ("one vzeroupper in a cycle", "c5f877".repeat(4), 4.01),
         ("a streak leaves gaps", three_stores("20"), 1.76),
         ("or it fills its lines", three_stores("18"), 1.5),
         ("or it stays in an open line", three_stores("00"), 1.5),
