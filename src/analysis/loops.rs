@@ -54,13 +54,17 @@ pub struct LoopAnalysis {
 }
 
 impl LoopAnalysis {
+    /// Of several that are as busy, the first.
     pub fn busiest_pipe<'a>(&self, model: &'a Model) -> Option<&'a str> {
+        /// The shares of the pipes are only approached.
+        const AS_BUSY: f64 = 0.999;
         let instructions = &self.timing.instructions;
         let load =
             |pipe: usize| -> f64 { instructions.iter().map(|each| each.pressure[pipe]).sum() };
-        let loads = (0..model.pipes.len()).map(|pipe| (pipe, load(pipe)));
-        let (pipe, load) = loads.max_by(|a, b| a.1.total_cmp(&b.1))?;
-        (load > 0.0).then(|| model.pipes[pipe].as_str())
+        let loads: Vec<f64> = (0..model.pipes.len()).map(load).collect();
+        let most = loads.iter().copied().fold(0.0, f64::max);
+        let pipe = loads.iter().position(|&load| load > AS_BUSY * most)?;
+        Some(&model.pipes[pipe])
     }
 }
 

@@ -15,6 +15,21 @@ fn reasons(good: &str, bad: &str) -> String {
 }
 
 #[test]
+fn of_pipes_that_are_as_busy_the_first_is_the_busiest() {
+    if lacks_clang() {
+        return;
+    }
+    for (body, pipe) in [
+        ("add %rcx, %rax; ".repeat(7), "ALU0"),
+        ("imul %rcx, %rax; ".repeat(2), "ALU1"),
+    ] {
+        let folder = Folder::with(&[("f.s", &looped(&body))]);
+        let report = folder.json("cyclesect analyze f.s --cpu znver4");
+        assert_eq!(report["functions"][0]["loops"][0]["busiest_pipe"], pipe);
+    }
+}
+
+#[test]
 fn a_cause_names_all_that_came_and_went() {
     if lacks_clang() {
         return;
