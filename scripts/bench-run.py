@@ -84,11 +84,16 @@ def main() -> int:
         turns = [(run(ours, report), run(peer, ignored)) for _ in range(ROUNDS)]
         instructions = json.loads(report.read_text())["runs"][0]["instructions"]
         text.write_bytes(prose(10 * INPUT_BYTES))
-        longer = run(ours, report)
+        longer, their_longer = run(ours, report), run(peer, ignored)
     own, theirs = (median([turn[side] for turn in turns]) for side in (0, 1))
     print(f"gzip -6, {instructions / 1e6:.0f} million instructions")
     print(f"{'seconds':>8} {'CPU s':>8} {'MB':>6}")
-    for label, usage in ("cyclesect", own), ("Cachegrind", theirs), ("ten times as long", longer):
+    for label, usage in [
+        ("cyclesect", own),
+        ("Cachegrind", theirs),
+        ("cyclesect, on ten times the input", longer),
+        ("Cachegrind, on ten times the input", their_longer),
+    ]:
         print(f"{usage.seconds:8.2f} {usage.cpu_seconds:8.2f} {usage.megabytes:6.0f}  {label}")
     is_flat = longer.megabytes <= min(MOST_MEGABYTES, 1.1 * own.megabytes)
     return 0 if own.seconds <= theirs.seconds and is_flat else 1
