@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::flow::{Code, LoopPath};
 use crate::model::Model;
 use crate::timing::{self, LoopTiming};
-use crate::trace::{LoopStep, Strided};
+use crate::trace::{LoopStep, Strided, block_steps};
 
 /// A longer iteration, as of a loop around many calls, is shown and bounded up to here.
 pub const MOST_BODY_STEPS: usize = 20_000;
@@ -15,6 +15,7 @@ pub const MOST_BODY_STEPS: usize = 20_000;
 /// For one function on one model.
 #[derive(Default)]
 pub struct PathTimings {
+    pub omits_timelines: bool,
     walked: RefCell<FxHashMap<LoopPath, LoopTiming>>,
     bare: RefCell<FxHashMap<Vec<usize>, LoopTiming>>,
 }
@@ -30,7 +31,7 @@ impl PathTimings {
         let mut walked = self.walked.borrow_mut();
         let timing = walked
             .entry(path.clone())
-            .or_insert_with(|| time(code, model, path));
+            .or_insert_with(|| self.time_path(code, model, path));
         (sites.collect(), timing.clone())
     }
 
@@ -41,24 +42,33 @@ impl PathTimings {
                 .iter()
                 .map(|&site| code.instruction(site).clone())
                 .collect();
-            timing::time_block(model, &body)
+            self.time(model, &block_steps(&timing::for_model(model, &body)))
         };
         let mut bare = self.bare.borrow_mut();
         bare.entry(sites.to_vec()).or_insert_with(time).clone()
     }
-}
 
-fn time(code: &Code, model: &Model, path: &LoopPath) -> LoopTiming {
-    let steps = path.steps.iter().zip(&path.strides).take(MOST_BODY_STEPS);
-    let strided = |address: Option<u64>, stride| address.map(|address| Strided { address, stride });
-    let executed: Vec<_> = steps.clone().map(|(step, _)| code.executed(step)).collect();
-    let body: Vec<LoopStep> = (steps.zip(&executed))
-        .map(|((step, &[load, store]), instruction)| LoopStep {
-            instruction,
-            load: strided(step.load(), load),
-            store: strided(step.store(), store),
-            taken: step.taken(),
-        })
-        .collect();
-    timing::time_loop(model, &body)
+    fn time(&self, model: &Model, body: &[LoopStep]) -> LoopTiming {
+        if self.omits_timelines {
+            timing::time_loop_briefly(model, body)
+        } else {
+            timing::time_loop(model, body)
+        }
+    }
+
+    fn time_path(&self, code: &Code, model: &Model, path: &LoopPath) -> LoopTiming {
+        let steps = path.steps.iter().zip(&path.strides).take(MOST_BODY_STEPS);
+        let strided =
+            |address: Option<u64>, stride| address.map(|address| Strided { address, stride });
+        let executed: Vec<_> = steps.clone().map(|(step, _)| code.executed(step)).collect();
+        let body: Vec<LoopStep> = (steps.zip(&executed))
+            .map(|((step, &[load, store]), instruction)| LoopStep {
+                instruction,
+                load: strided(step.load(), load),
+                store: strided(step.store(), store),
+                taken: step.taken(),
+            })
+            .collect();
+        self.time(model, &body)
+    }
 }

@@ -29,6 +29,7 @@ pub fn survey(
     other_sizes: OtherSizes,
 ) -> Result<Survey> {
     let mut build = subject.decode_with(model.vector_bytes, &settings.callees)?;
+    build.timings.omits_timelines = settings.omits_detail;
     let (workloads, walk) = workload::for_builds(&mut [&mut build], settings)?;
     let plan = workloads[0].plan();
     let mut survey = Survey {
@@ -38,7 +39,7 @@ pub fn survey(
             &workloads[0],
             &plan,
             &walk,
-            !settings.omits_code,
+            !settings.omits_detail,
         ),
         priced: Vec::new(),
         analysed: Vec::new(),

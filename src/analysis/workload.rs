@@ -19,8 +19,8 @@ pub struct Settings {
     /// Whether this is one of very many functions, each of which gets little time.
     pub brief: bool,
     pub precedent: Option<Precedent>,
-    /// Whether a survey leaves out the function's whole code, which only drawings show.
-    pub omits_code: bool,
+    /// Whether a survey leaves out what only drawings show: the whole code, and the timelines.
+    pub omits_detail: bool,
     pub callees: Callees,
 }
 

@@ -149,13 +149,13 @@ fn price_all(
     };
     let price = |item: &Item, model: &Model| {
         let settings = Settings {
-            omits_code: are_many && !job.options.with_detail,
+            omits_detail: are_many && !job.options.with_detail,
             ..job.settings_for(item.subject().as_slice(), among)
         };
         let report = contained(|| item.price(model, other_sizes, &settings));
         job.count_function();
         let mut report = report.map_err(|error| Skipped::new(file, Some(item.name()), &error))?;
-        if settings.omits_code {
+        if settings.omits_detail {
             report.drop_detail();
         }
         Ok(FunctionReport {

@@ -85,6 +85,7 @@ pub(super) fn prediction(body: &Loop) -> Prediction {
     }
 }
 
+/// Its `timeline` is empty.
 pub(super) fn timing(body: &Loop) -> LoopTiming {
     let (cycles, mut bounds) = bounds(body);
     let is_resource = |bound: &&Bound| {
@@ -122,7 +123,7 @@ pub(super) fn timing(body: &Loop) -> LoopTiming {
         failed_forwarding: saved.max(0.0),
         failed_forwarding_once: saved_once.unwrap_or(0.0),
         instructions: instructions(body),
-        timeline: timeline(body),
+        timeline: Vec::new(),
     }
 }
 
@@ -322,7 +323,7 @@ fn instructions(body: &Loop) -> Vec<InstructionTiming> {
     timings
 }
 
-fn timeline(body: &Loop) -> Vec<Stamps> {
+pub(super) fn timeline(body: &Loop) -> Vec<Stamps> {
     let iterations = TIMELINE_ROWS
         .div_ceil(body.ops.len().max(1))
         .min(TIMELINE_ITERATIONS);

@@ -128,6 +128,15 @@ pub struct Prediction {
 
 /// Times a loop whose path and addresses are known.
 pub fn time_loop(model: &Model, body: &[LoopStep]) -> LoopTiming {
+    let body = Loop::new(model, body);
+    LoopTiming {
+        timeline: explain::timeline(&body),
+        ..explain::timing(&body)
+    }
+}
+
+/// The same in less time, with an empty timeline.
+pub fn time_loop_briefly(model: &Model, body: &[LoopStep]) -> LoopTiming {
     explain::timing(&Loop::new(model, body))
 }
 

@@ -7,6 +7,8 @@ use crate::model::{MAX_PIPES, PipeSet, Uop};
 /// Real models have a few dozen unions of pipe sets; this only bounds the time on a freak one.
 const MAX_UNIONS: usize = 512;
 const BALANCING_ROUNDS: usize = 200;
+/// Once a round moves less than this, all the rest would not show in a report.
+const BALANCED: f64 = 1e-9;
 
 /// The cycles of work that are confined to each set of pipes.
 #[derive(Debug, Default)]
@@ -75,11 +77,16 @@ impl Demand {
                     .iter()
                     .for_each(|pipe| load[pipe] += cycles * share[pipe]);
             }
+            let mut change = 0.0;
             for ((pipes, _), share) in self.0.iter().zip(&mut shares) {
                 let total: f64 = pipes.iter().map(|pipe| share[pipe] / load[pipe]).sum();
-                pipes
-                    .iter()
-                    .for_each(|pipe| share[pipe] /= load[pipe] * total);
+                for pipe in pipes.iter() {
+                    let next = share[pipe] / (load[pipe] * total);
+                    change += (next - std::mem::replace(&mut share[pipe], next)).abs();
+                }
+            }
+            if change < BALANCED {
+                break;
             }
         }
         Shares(self.0.iter().map(|(pipes, _)| *pipes).zip(shares).collect())

@@ -1,5 +1,6 @@
 //! Loads and stores: where they go, and which values they keep.
 
+use super::history::Stored;
 use super::memory::Fill;
 use super::value::{DATA, Value, scramble};
 use super::{Machine, layout};
@@ -8,32 +9,8 @@ use crate::isa::effect::{Address, Operand, Operation, Slot};
 /// Addresses below this are null pointers and small offsets, wherever the program lies.
 const LOWEST_GLOBAL: u64 = 0x1_0000;
 
-/// What one instruction did the last time.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct History {
-    last_load: Option<u64>,
-    pub has_moved: bool,
-    pub last_store: Option<Stored>,
-    /// The same three, for the other access of an instruction that makes two.
-    other_half: (Option<u64>, bool, Option<Stored>),
-}
-
-impl History {
-    pub(super) fn swap_halves(&mut self) {
-        let own = (self.last_load, self.has_moved, self.last_store);
-        (self.last_load, self.has_moved, self.last_store) =
-            std::mem::replace(&mut self.other_half, own);
-    }
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Stored {
-    pub address: u64,
-    pub bytes: u64,
-    pub step: u32,
-}
-
 impl Machine<'_> {
+    #[inline(always)]
     pub(super) fn locate(&mut self, address: &Address) -> Value {
         let mut value = self.read(address.base);
         if let Some(index) = address.index {
@@ -131,6 +108,7 @@ impl Machine<'_> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn load_word(
         &mut self,
         address: &Value,

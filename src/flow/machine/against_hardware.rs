@@ -316,7 +316,7 @@ fn check(target: &Target, templates: &[String], case: fn(&str, &mut Rng) -> Stri
 
     let (program, plan) = (Program::parse(&executable).unwrap(), Plan::default());
     let mut machine = Machine::new(&program, &[], &plan);
-    machine.history.resize(1, Default::default());
+    machine.history.cover(1);
     let start = &program.select("_start").unwrap()[0];
     let mut results = None;
     for instruction in program

@@ -21,6 +21,7 @@ pub fn keeps_flags(operation: Operation, bytes: u8, count: u64) -> bool {
 }
 
 /// `a` and `b` must be truncated to `bytes`. `carry` is 0 or 1.
+#[inline(always)]
 pub fn compute(operation: Operation, bytes: u8, a: &Value, b: &Value, carry: u64) -> Value {
     let bits = exact(operation, bytes, a.bits, b.bits, carry) & mask(bytes);
     let unknown = if a.unknown | b.unknown == 0 {

@@ -40,6 +40,7 @@ pub struct Loaded<'a> {
 
 impl Loaded<'_> {
     /// The value, if all of its bytes were stored.
+    #[inline(always)]
     pub fn whole(&self) -> Option<Value> {
         let (value, covered) = self.lay_over(Value::known(0));
         (covered == self.bytes).then_some(value)
@@ -51,6 +52,7 @@ impl Loaded<'_> {
     }
 
     /// Also counts the bytes that were stored.
+    #[inline(always)]
     fn lay_over(&self, before: Value) -> (Value, u8) {
         let (mut value, mut covered) = (before.truncated(self.bytes), 0);
         for ((_, start, end, skipped), pieces) in spans(self.address, self.bytes).zip(self.words) {

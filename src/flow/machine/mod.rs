@@ -5,6 +5,7 @@ mod bulk;
 mod condition;
 mod contents;
 mod float;
+mod history;
 mod inputs;
 mod integer;
 pub mod layout;
@@ -31,8 +32,8 @@ use crate::isa::effect::{
 };
 use crate::isa::{Convention, Location, VectorState};
 use crate::program::Program;
-use access::History;
 use condition::{FlagSource, Setter};
+use history::Histories;
 use inputs::Inputs;
 use memory::Memory;
 use nzcv::Guard;
@@ -79,8 +80,7 @@ pub struct Machine<'a> {
     fields: FxHashMap<u64, Value>,
     stack_arguments: u64,
     pub writes: Writes,
-    /// By site.
-    pub history: Vec<History>,
+    pub history: Histories,
     pub storing_sites: Vec<usize>,
     /// By the step that read some data: how far the first address made from it lay into its line.
     misalignments: [(u32, u8); 512],
@@ -119,7 +119,7 @@ impl<'a> Machine<'a> {
             fields: FxHashMap::default(),
             stack_arguments: stack + convention.stack_arguments,
             writes: Writes::default(),
-            history: Vec::new(),
+            history: Histories::new(),
             storing_sites: Vec::new(),
             misalignments: [(u32::MAX, 0); 512],
             counting: 0,
@@ -351,6 +351,7 @@ impl<'a> Machine<'a> {
         value.truncated(bytes)
     }
 
+    #[inline(always)]
     fn compute(&mut self, operation: Operation, bytes: u8, a: &Value, b: &Value) -> Value {
         let mut result = integer::compute(operation, bytes, a, b, 0);
         match operation {
@@ -361,6 +362,7 @@ impl<'a> Machine<'a> {
         result
     }
 
+    #[inline(always)]
     fn compute_with_flags(
         &mut self,
         operation: Operation,
@@ -429,11 +431,13 @@ impl<'a> Machine<'a> {
         (self.guard.as_ref()).filter(|_| matches!(self.flags.setter, Setter::As(_, true)))
     }
 
+    #[inline(always)]
     fn decide_flag(&self, test: FlagTest) -> Decision {
         let decision = self.flags.decide(test, self.carry.as_ref());
         (self.active_guard()).map_or(decision, |guard| guard.decide(test, decision))
     }
 
+    #[inline(always)]
     fn decide(&mut self, condition: Condition) -> Decision {
         let mut decision = match condition.predicate {
             Predicate::Compare(relation, a, b) => {

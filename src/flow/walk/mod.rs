@@ -265,7 +265,7 @@ impl<'a, 'p> Walker<'a, 'p> {
 
     fn cover_all_sites(&mut self) {
         let sites = self.code.sites();
-        self.machine.history.resize(sites, Default::default());
+        self.machine.history.cover(sites);
         self.gaps.resize(sites, 0);
         self.deciders.resize(sites, 0);
     }
