@@ -190,12 +190,19 @@ impl<'m> FrontEnd<'m> {
         (self.predicted, self.windows) = (self.cycle, 0);
     }
 
-    /// The predictor names a window each cycle. It loses `bubbles` before the next one, which shows
-    /// only as far as it was not ahead of fetch.
+    /// The cycle in which the predictor named the last window, if nothing has held it up.
+    #[inline]
+    fn predictor_cycle(&self) -> u64 {
+        let pairs = u64::from(self.settings.predicts_pairs);
+        self.predicted + ((self.windows + pairs) >> pairs)
+    }
+
+    /// The predictor loses `bubbles` before the next window, which shows only as far as it was not
+    /// ahead of fetch.
     pub fn delay_prediction(&mut self, bubbles: u8) {
         if bubbles > 0 {
-            let latest =
-                (self.predicted + std::mem::take(&mut self.windows)).min(self.window_cycle);
+            let latest = self.predictor_cycle().min(self.window_cycle);
+            self.windows = 0;
             let earliest = (self.cycle).saturating_sub(self.settings.predictor_lead.into());
             self.predicted = latest.max(earliest) + u64::from(bubbles);
             self.hold_until(self.predicted + 1);
@@ -207,7 +214,7 @@ impl<'m> FrontEnd<'m> {
     pub fn next_request(&self, now: u64) -> u64 {
         let needed = self.cycle.max(now.saturating_sub(self.lead));
         let earliest = needed.saturating_sub(self.settings.predictor_lead.into());
-        (self.predicted + self.windows).clamp(earliest, needed)
+        self.predictor_cycle().clamp(earliest, needed)
     }
 
     /// The cycle in which `op`, lying at `address`, is delivered while dispatch is at `now`.
@@ -257,6 +264,7 @@ impl<'m> FrontEnd<'m> {
         if let Some(entries) = &mut self.entries {
             entries.take_branch(op.is_direct_jump);
         }
+        self.windows += self.windows & u64::from(settings.predicts_pairs && !op.is_direct_jump);
         if op.is_call_or_return {
             self.delay_prediction(settings.call_bubbles);
         }

@@ -138,3 +138,24 @@ fn only_a_long_string_pays_for_its_length() {
         assert!((cycles / timed - 1.0).abs() < 0.2, "{bytes}: {cycles}");
     }
 }
+
+/// Timed on a Zen 5: a call takes 4 cycles if its callee fills one line or two, and 5 for three or four.
+#[test]
+fn the_lines_of_a_short_callee_hide_behind_its_call() {
+    const CALLS: usize = 20_000;
+    let call: [&[u8]; 1] = [&[0xe8, 0xfb, 0x0f, 0, 0]];
+    let nop: &[u8] = &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0];
+    for (lines, timed) in [(0, 4.0), (1, 4.0), (2, 5.0), (3, 5.0)] {
+        let callee = [vec![nop; 8 * lines], vec![&[0xc3]]].concat();
+        let jump: [&[u8]; 1] = [&[0xeb, 0xf9]];
+        let blocks = [
+            (0x1000, &call[..]),
+            (0x2000, &callee[..]),
+            (0x1005, &jump[..]),
+        ];
+        let estimate = run(blocks, [[0, 1, 2].repeat(CALLS)]);
+        let cycles = estimate.instructions.iter().map(|it| it.cycles.total());
+        let each = cycles.sum::<f64>() / CALLS as f64;
+        assert!((each / timed - 1.0).abs() < 0.07, "{lines}: {each}");
+    }
+}
