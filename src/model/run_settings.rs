@@ -108,6 +108,8 @@ pub struct Predictor {
     pub return_stack: u16,
     /// The cycles that it loses when only the history shows the target of an indirect branch.
     pub late_bubbles: u8,
+    /// After a change of target, so many more executions of the branch count as such cases.
+    pub late_repeats: u16,
     /// How many recent such cases it remembers, which then lose nothing.
     pub quick_entries: u16,
     /// Without it, no taken branch is ever forgotten.
@@ -201,6 +203,7 @@ impl Default for Predictor {
             indirect_entries: 1536,
             return_stack: 16,
             late_bubbles: 0,
+            late_repeats: 0,
             quick_entries: 0,
             target_buffer: None,
             renaming: None,

@@ -32,6 +32,8 @@ struct Branch {
     directions: u8,
     counter: i8,
     last_target: u32,
+    /// How many more times that target is predicted late.
+    late_repeats: u16,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -61,11 +63,13 @@ pub(super) struct Predictor {
     /// The tags of recent cases in which the history overruled an indirect branch's last target.
     quick: Vec<u16>,
     quick_lookups: u32,
+    late_repeats: u16,
     /// Whether an entry that was just made is, on the whole, to be believed.
     trust_in_new: i8,
     lookups: u32,
     returns: Vec<u64>,
     top: usize,
+    chance: fastrand::Rng,
 }
 
 fn count(counter: &mut i8, up: bool, (least, most): (i8, i8)) {
@@ -92,10 +96,12 @@ impl Predictor {
             targets: vec![Target::default(); settings.indirect_entries as usize],
             quick: vec![0; settings.quick_entries.into()],
             quick_lookups: 0,
+            late_repeats: settings.late_repeats,
             trust_in_new: 0,
             lookups: 0,
             returns: vec![0; settings.return_stack.into()],
             top: 0,
+            chance: fastrand::Rng::with_seed(0),
         }
     }
 
@@ -234,6 +240,11 @@ impl Predictor {
         if known.directions == 0 {
             return Guess::wrong_if(last == 0);
         }
+        let is_settled = last == target + 1 && known.late_repeats == 0;
+        known.late_repeats = match last == target + 1 {
+            true => known.late_repeats.saturating_sub(1),
+            false => self.late_repeats,
+        };
         let slots: [(usize, u16); INDIRECT_TABLES] =
             std::array::from_fn(|table| self.slot(branch, table + 1, self.targets.len()));
         let longest = slots
@@ -248,14 +259,17 @@ impl Predictor {
             }
         }
         if !is_right {
-            for &(at, tag) in &slots[longest.map_or(0, |table| table + 1)..] {
+            // Two cases that always chose the same entry would push each other out for ever.
+            let shortest = longest.map_or(0, |table| table + 1);
+            let skips = shortest + 1 < INDIRECT_TABLES && self.chance.u8(..4) == 0;
+            for &(at, tag) in &slots[shortest + usize::from(skips)..] {
                 if !std::mem::take(&mut self.targets[at].is_confirmed) {
                     (self.targets[at].tag, self.targets[at].target) = (tag, target);
                     break;
                 }
             }
         }
-        if !is_right || last == target + 1 {
+        if !is_right || is_settled {
             return Guess::wrong_if(!is_right);
         }
         self.quick_lookups = self.quick_lookups.wrapping_add(1);
@@ -362,6 +376,33 @@ mod tests {
             shares.iter().all(|it| it.abs_diff(shares[0]) < 8),
             "{shares:?}"
         );
+    }
+
+    /// Timed on a Zen 5: an interpreter goes through 500 bytecodes as fast as through 24.
+    #[test]
+    fn targets_that_share_an_entry_find_others() {
+        let mut predictor = predictor();
+        let mut random = fastrand::Rng::with_seed(5);
+        let pattern: Vec<u32> = (0..500).map(|_| random.u32(2..14)).collect();
+        let mut is_wrong = |target: &&u32| {
+            let guess = predictor.indirect(0, **target);
+            predictor.take(**target);
+            guess == Guess::Wrong
+        };
+        let rounds = (0..200).map(|_| pattern.iter().filter(&mut is_wrong).count());
+        assert!(rounds.fold(0, |_, wrong| wrong) < 5);
+    }
+
+    #[test]
+    fn a_branch_that_has_changed_its_target_stays_late_for_a_while() {
+        let zen_5 = model::Model::named("znver5").unwrap();
+        let mut predictor = Predictor::new(zen_5.predictor);
+        predictor.expect(1);
+        let mut late = |target| {
+            let guesses = (0..5000).map(|_| predictor.indirect(0, target));
+            guesses.filter(|&it| it == Guess::Late).count()
+        };
+        assert_eq!([late(1), late(2), late(2)], [0, 1000, 0]);
     }
 
     #[test]
