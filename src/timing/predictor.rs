@@ -8,8 +8,8 @@ use super::passage::Guess;
 use crate::model;
 
 const TABLES: usize = 6;
-/// The tables of [`TABLES`] whose histories indirect branches use.
-const INDIRECT_TABLES: usize = 4;
+/// Indirect branches use all histories but the shortest.
+const INDIRECT_TABLES: usize = TABLES - 1;
 /// The table whose history the quick part has.
 const QUICK_TABLE: usize = 2;
 /// Which cases share an entry of the quick part is luck, and can move an interpreter by a fifth.
@@ -391,6 +391,21 @@ mod tests {
         };
         let rounds = (0..200).map(|_| pattern.iter().filter(&mut is_wrong).count());
         assert!(rounds.fold(0, |_, wrong| wrong) < 5);
+    }
+
+    /// As timed on a Zen 5.
+    #[test]
+    fn a_target_can_follow_from_a_branch_80_jumps_earlier() {
+        let (mut predictor, mut random) = (predictor(), fastrand::Rng::with_seed(5));
+        let mut is_wrong = |_: &u32| {
+            let way = random.u32(2..4);
+            predictor.take(way);
+            (10..90).for_each(|jump| predictor.take(jump));
+            let guess = predictor.indirect(0, way);
+            predictor.take(way);
+            guess == Guess::Wrong
+        };
+        assert!((0..10_000).filter(&mut is_wrong).count() < 100);
     }
 
     #[test]
