@@ -176,7 +176,8 @@ pub struct FrontEnd {
     pub taken_branch: u16,
     /// The cycles that the branch predictor loses at a call or a return.
     pub call_bubbles: u8,
-    /// Whether it names two windows in a cycle, unless the first ends in an indirect jump, a call or a return.
+    /// Whether it names two windows in a cycle. An indirect jump, a call or a return ends the pair.
+    /// All but a direct call lose a cycle if that has a branch that has gone both ways.
     pub predicts_pairs: bool,
     /// The most cycles by which it runs ahead of fetch.
     pub predictor_lead: u8,

@@ -58,6 +58,8 @@ pub(super) struct FrontEnd<'m> {
     /// The cycle in which the predictor last lost time, and the windows since.
     predicted: u64,
     windows: u64,
+    /// The predictor's last cycle with a branch that has gone both ways.
+    direction_cycle: u64,
     entries: Option<EntryFetch>,
     predecoder: Predecoder,
     /// The line that the jump erratum last kept out of the uop cache.
@@ -110,6 +112,7 @@ impl<'m> FrontEnd<'m> {
             window_bytes: 1 << settings.window.map_or(i64::BITS - 2, u16::ilog2),
             predicted: 0,
             windows: 0,
+            direction_cycle: u64::MAX,
             entries: settings.fetch_entries.map(EntryFetch::new),
             predecoder: Predecoder::default(),
             uncached_line: None,
@@ -190,6 +193,12 @@ impl<'m> FrontEnd<'m> {
         (self.predicted, self.windows) = (self.cycle, 0);
     }
 
+    /// Notes that the instruction just delivered is a branch that has gone both ways.
+    #[inline]
+    pub fn predict_direction(&mut self) {
+        self.direction_cycle = self.predictor_cycle();
+    }
+
     /// The cycle in which the predictor named the last window, if nothing has held it up.
     #[inline]
     fn predictor_cycle(&self) -> u64 {
@@ -264,9 +273,13 @@ impl<'m> FrontEnd<'m> {
         if let Some(entries) = &mut self.entries {
             entries.take_branch(op.is_direct_jump);
         }
-        self.windows += self.windows & u64::from(settings.predicts_pairs && !op.is_direct_jump);
-        if op.is_call_or_return {
-            self.delay_prediction(settings.call_bubbles);
+        if !op.is_direct_jump {
+            let waits = settings.predicts_pairs
+                && !op.is_direct_call
+                && self.direction_cycle == self.predictor_cycle();
+            self.windows += self.windows & u64::from(settings.predicts_pairs);
+            let bubbles = settings.call_bubbles * u8::from(op.is_call_or_return);
+            self.delay_prediction(bubbles.saturating_add(waits.into()));
         }
         (self.after_taken, self.window_left) = (true, 0);
     }

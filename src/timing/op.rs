@@ -22,6 +22,7 @@ pub struct Op {
     pub(super) is_jump: bool,
     pub(super) is_direct_jump: bool,
     pub(super) is_call_or_return: bool,
+    pub(super) is_direct_call: bool,
     /// Slots in dispatch and in the reorder buffer.
     pub(super) slots: u16,
     /// The same for it and a branch that it fuses with.
@@ -117,6 +118,7 @@ impl Op {
             traits,
             is_jump: instruction.control != Control::Next,
             is_direct_jump: matches!(instruction.control, Control::Branch(_) | Control::Jump(_)),
+            is_direct_call: matches!(instruction.control, Control::Call(_)),
             is_call_or_return: matches!(
                 instruction.control,
                 Control::Call(_) | Control::IndirectCall | Control::Return

@@ -27,6 +27,8 @@ pub(super) struct Outcome {
     pub guess: Guess,
     /// Whether it was missing from the uop cache.
     pub is_decoded: bool,
+    /// Whether it is a conditional branch that has gone both ways.
+    pub is_dynamic: bool,
     pub fetch: Option<Miss>,
     pub load: Option<Miss>,
     pub store: Option<Miss>,

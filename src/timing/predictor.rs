@@ -152,6 +152,10 @@ impl Predictor {
         Guess::wrong_if(before == 0 && taken)
     }
 
+    pub fn has_gone_both_ways(&self, branch: u32) -> bool {
+        self.branches[branch as usize].directions == 0b11
+    }
+
     fn by_history(&mut self, branch: u32, taken: bool) -> bool {
         let slots: [(usize, u16); TABLES] =
             std::array::from_fn(|table| self.slot(branch, table, self.directions.len()));

@@ -167,6 +167,9 @@ impl<'m> Pipeline<'m> {
             let hold = self.dispatch::<S>(it, delivered, upcoming);
             self.execute::<S>(it, execution, outcome, hold)
         };
+        if outcome.is_dynamic {
+            self.front_end.predict_direction();
+        }
         if execution.taken {
             self.front_end.take_branch(op);
             self.front_end.rewind_loop_buffer(self.pipes.now());

@@ -174,6 +174,7 @@ impl<'m> Replay<'m> {
         }
         if let Some(it) = added.last_mut() {
             (it.execution.taken, it.outcome.guess) = (finished.taken, finished.guess);
+            it.outcome.is_dynamic = finished.is_dynamic;
         }
         self.accessed.clear();
     }

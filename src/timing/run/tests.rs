@@ -34,6 +34,14 @@ fn run<'c>(
     })
 }
 
+fn cycles_of(estimate: &Estimate) -> f64 {
+    estimate
+        .instructions
+        .iter()
+        .map(|it| it.cycles.total())
+        .sum()
+}
+
 fn estimate(iterations: usize, batch: usize) -> Estimate {
     let mut words = vec![0; iterations];
     words.push(1);
@@ -154,8 +162,36 @@ fn the_lines_of_a_short_callee_hide_behind_its_call() {
             (0x1005, &jump[..]),
         ];
         let estimate = run(blocks, [[0, 1, 2].repeat(CALLS)]);
-        let cycles = estimate.instructions.iter().map(|it| it.cycles.total());
-        let each = cycles.sum::<f64>() / CALLS as f64;
+        let each = cycles_of(&estimate) / CALLS as f64;
         assert!((each / timed - 1.0).abs() < 0.07, "{lines}: {each}");
+    }
+}
+
+/// Timed on a Zen 5: a call takes 4 cycles, and 5 once the branch in its callee has gone both ways.
+#[test]
+fn a_return_waits_for_a_branch_that_needs_the_history() {
+    const CALLS: usize = 20_000;
+    // A call and a jump back to it. The callee is `jnz` over a `ret` to another.
+    let code: [&[u8]; 4] = [
+        &[0xe8, 0xfb, 0x0f, 0, 0],
+        &[0xeb, 0xf9],
+        &[0x75, 0x01],
+        &[0xc3],
+    ];
+    let blocks = [
+        (0x1000, 0),
+        (0x1005, 1),
+        (0x2000, 2),
+        (0x2002, 3),
+        (0x2003, 3),
+    ];
+    for (first_return, timed) in [(3, 4.0), (4, 5.0)] {
+        let blocks = blocks.map(|(address, at)| (address, &code[at..=at]));
+        let estimate = run(
+            blocks,
+            [vec![0, 2, first_return, 1], [0, 2, 3, 1].repeat(CALLS)],
+        );
+        let each = cycles_of(&estimate) / CALLS as f64;
+        assert!((each / timed - 1.0).abs() < 0.07, "{each}");
     }
 }

@@ -20,6 +20,8 @@ pub(super) struct Finished {
     pub taken: bool,
     pub guess: Guess,
     pub is_decoded: bool,
+    /// Whether it ends in a conditional branch that has gone both ways.
+    pub is_dynamic: bool,
 }
 
 /// What comes before a block is about that block.

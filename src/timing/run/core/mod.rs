@@ -280,18 +280,21 @@ impl<'m> Core<'m> {
 
     #[inline(never)]
     fn leave(&mut self, tallies: &mut Tallies, taken: bool, guess: Guess) {
+        let block = &tallies.blocks[self.block];
         let finished = Finished {
             block: self.block as u32,
             is_inside: self.is_inside,
             taken,
             guess,
             is_decoded: self.uops.as_ref().is_some_and(|it| it.has_missed),
+            is_dynamic: block.ending == Ending::Branch
+                && self.predictor.has_gone_both_ways(block.branch),
         };
         if let Some(weight) = self.window.weight() {
             let tally = &mut tallies.details[self.block].tallies[usize::from(self.is_inside)];
             tally.sampled().executions += weight;
         }
-        if (self.window).finish_block(finished, tallies.blocks[self.block].instructions) {
+        if (self.window).finish_block(finished, block.instructions) {
             self.closed_windows.push(self.window.close());
         }
     }
