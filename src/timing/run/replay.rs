@@ -3,29 +3,19 @@
 use std::ops::Range;
 
 use super::code::Code;
-use super::window::{Finished, Note, Notes};
+use super::window::{Accessed, Finished, Note, Notes};
 use crate::isa::VectorState;
 use crate::model::Model;
 use crate::timing::caches::Miss;
 use crate::timing::critical_path::{self, Executed, REACH};
 use crate::timing::op::Op;
 use crate::timing::pipeline::Pipeline;
-use crate::timing::{Alignment, Outcome, Stall, Stalls};
+use crate::timing::{Alignment, Outcome, Stalls};
 use crate::trace::Execution;
 
 /// For each block, outside the chosen functions and inside them: the cycles of each instruction in
 /// the windows, weighted by the part of the run that these stand for. Empty where there are none.
 pub(super) type BlockCycles = Vec<[Vec<Stalls>; 2]>;
-
-/// What one instruction of the running block has accessed.
-#[derive(Debug, Clone, Copy, Default)]
-struct Accessed {
-    first: Option<u64>,
-    last: Option<u64>,
-    slowest: Option<Miss>,
-    count: u16,
-    misses: u8,
-}
 
 /// An [`Executed`] before it has gone through the pipeline.
 struct Waiting {
@@ -40,8 +30,8 @@ impl Waiting {
     #[inline]
     fn note_accesses(&mut self, op: &Op, accessed: &Accessed) {
         let (loads, stores) = (op.load.is_some(), op.store.is_some());
-        self.execution.load = accessed.first.filter(|_| loads);
-        self.execution.store = if loads { accessed.last } else { accessed.first };
+        self.execution.load = loads.then_some(accessed.first);
+        self.execution.store = Some(if loads { accessed.last } else { accessed.first });
         if let Some(mut miss) = accessed.slowest {
             if op.vector.is_some() {
                 miss.further_lines = accessed.misses.saturating_sub(1);
@@ -89,11 +79,7 @@ impl<'m> Replay<'m> {
                 }
                 Note::Vector(setting) => self.vector = setting.after(self.vector),
                 Note::FetchMiss(miss) => self.fetch_miss = Some(miss),
-                Note::Access {
-                    position,
-                    address,
-                    miss,
-                } => self.access(position.into(), address, miss),
+                Note::Accessed(accessed) => self.accessed.push(accessed),
                 Note::Block(finished) => self.add_block(code, finished),
             }
         }
@@ -115,24 +101,6 @@ impl<'m> Replay<'m> {
         );
     }
 
-    fn access(&mut self, position: usize, address: u64, miss: Option<Miss>) {
-        if self.accessed.len() <= position {
-            self.accessed.resize(position + 1, Accessed::default());
-        }
-        let accessed = &mut self.accessed[position];
-        accessed.first.get_or_insert(address);
-        accessed.last = Some(address);
-        accessed.count = accessed.count.saturating_add(1);
-        let lacks_line = |miss: &Miss| miss.level != Stall::Tlb;
-        let misses = miss.filter(lacks_line).is_some();
-        accessed.misses = accessed.misses.saturating_add(misses.into());
-        let slowness =
-            |miss: Option<Miss>| miss.map(|it| (lacks_line(&it), !it.prefetched, it.level));
-        if slowness(miss) > slowness(accessed.slowest) {
-            accessed.slowest = miss;
-        }
-    }
-
     /// The places of a block's ops. qemu shows no registers, so the vector length is told from the
     /// number of elements that the block has accessed.
     fn bind(&mut self, code: &mut Code, block: usize) -> Range<usize> {
@@ -140,10 +108,10 @@ impl<'m> Replay<'m> {
         let (Some(state), true) = (&mut self.vector, code.follows_vector_type(block)) else {
             return ops;
         };
-        let mut lengths =
-            (code.ops[ops].iter().zip(&self.accessed)).filter_map(|(op, accessed)| {
-                accessed.count.checked_div(op.vector?.accesses_an_element)
-            });
+        let mut lengths = self.accessed.iter().filter_map(|accessed| {
+            let op = code.ops[ops.clone()].get(usize::from(accessed.position))?;
+            accessed.count.checked_div(op.vector?.accesses_an_element)
+        });
         state.length = lengths.find(|&length| length > 0).unwrap_or(state.length);
         code.bind(self.model, block, self.vector)
     }
@@ -164,9 +132,10 @@ impl<'m> Replay<'m> {
             },
         }));
         let added = &mut self.waiting[start..];
-        for ((it, op), accessed) in added.iter_mut().zip(ops).zip(&self.accessed) {
-            if accessed.count > 0 {
-                it.note_accesses(op, accessed);
+        for accessed in &self.accessed {
+            let position = usize::from(accessed.position);
+            if let Some(it) = added.get_mut(position) {
+                it.note_accesses(&ops[position], accessed);
             }
         }
         if let Some(it) = added.first_mut() {

@@ -12,7 +12,7 @@ use super::window::Notes;
 use crate::model::Model;
 use crate::timing::Alignment;
 
-/// The run waits once the timer is so many windows behind, which take up about 10 MB.
+/// The run waits once the timer is so many windows behind, which take up about 15 MB.
 const MOST_WAITING: usize = 256;
 
 struct Report {

@@ -2,8 +2,8 @@
 
 use super::sampling::{MEASURED, WARM_UP};
 use crate::isa::VectorSetting;
-use crate::timing::Guess;
 use crate::timing::caches::Miss;
+use crate::timing::{Guess, Stall};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Phase {
@@ -24,6 +24,34 @@ pub(super) struct Finished {
     pub is_dynamic: bool,
 }
 
+/// All accesses of one execution. A vector or a string can make thousands.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Accessed {
+    /// That of the instruction in its block.
+    pub position: u16,
+    pub first: u64,
+    pub last: u64,
+    pub slowest: Option<Miss>,
+    pub count: u16,
+    pub misses: u8,
+}
+
+fn lacks_line(miss: Miss) -> bool {
+    miss.level != Stall::Tlb
+}
+
+impl Accessed {
+    fn add(&mut self, next: Self) {
+        self.last = next.last;
+        self.count = self.count.saturating_add(next.count);
+        self.misses = self.misses.saturating_add(next.misses);
+        let slowness = |miss: Miss| (lacks_line(miss), !miss.prefetched, miss.level);
+        if next.slowest.map(slowness) > self.slowest.map(slowness) {
+            self.slowest = next.slowest;
+        }
+    }
+}
+
 /// What comes before a block is about that block.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Note {
@@ -32,11 +60,7 @@ pub(super) enum Note {
     Measure,
     Vector(VectorSetting),
     FetchMiss(Miss),
-    Access {
-        position: u16,
-        address: u64,
-        miss: Option<Miss>,
-    },
+    Accessed(Accessed),
     Block(Finished),
 }
 
@@ -96,10 +120,26 @@ impl Window {
         (self.phase, self.left) = (Phase::Measuring, MEASURED);
     }
 
-    #[inline]
-    pub fn note(&mut self, note: Note) {
+    /// It must be open.
+    #[inline(never)]
+    pub fn access(&mut self, position: usize, address: u64, miss: Option<Miss>) {
+        let next = Accessed {
+            position: position as u16,
+            first: address,
+            last: address,
+            slowest: miss,
+            count: 1,
+            misses: miss.is_some_and(lacks_line).into(),
+        };
+        match self.notes.last_mut() {
+            Some(Note::Accessed(it)) if it.position == next.position => it.add(next),
+            _ => self.notes.push(Note::Accessed(next)),
+        }
+    }
+
+    pub fn miss_code(&mut self, miss: Miss) {
         if self.is_open() {
-            self.notes.push(note);
+            self.notes.push(Note::FetchMiss(miss));
         }
     }
 
@@ -127,5 +167,22 @@ impl Window {
             notes: std::mem::take(&mut self.notes),
             weight,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_instruction_takes_one_note_however_much_it_accesses() {
+        let mut window = Window::new();
+        window.open(1.0);
+        (0..100_000).for_each(|address| window.access(3, address, None));
+        let notes = window.close().notes;
+        let [Note::Measure, Note::Accessed(accessed)] = notes[..] else {
+            panic!("{} notes", notes.len());
+        };
+        assert_eq!((accessed.first, accessed.last), (0, 99_999));
     }
 }

@@ -6,7 +6,7 @@ use std::slice;
 
 use super::sampling::OVERDUE_WEIGHT;
 use super::tally::{Block, Ending, Events, Tallies};
-use super::window::{Finished, Note, Notes, Window};
+use super::window::{Finished, Notes, Window};
 use crate::model::Model;
 use crate::timing::caches::{Hierarchy, Miss};
 use crate::timing::misses::Prices;
@@ -147,12 +147,7 @@ impl<'m> Core<'m> {
             self.count_miss(tallies, miss);
         }
         if self.window.is_open() && !self.is_repeating {
-            let position = position as u16;
-            self.window.note(Note::Access {
-                position,
-                address,
-                miss,
-            });
+            self.window.access(position, address, miss);
         }
     }
 
@@ -380,6 +375,6 @@ impl<'m> Core<'m> {
     #[cold]
     fn count_fetch_miss(&mut self, tallies: &mut Tallies, miss: Miss) {
         self.count_event(tallies, Stall::InstructionCache, self.prices.of_code(miss));
-        self.window.note(Note::FetchMiss(miss));
+        self.window.miss_code(miss);
     }
 }
