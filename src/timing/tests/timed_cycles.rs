@@ -2,6 +2,16 @@
 
 use super::*;
 
+/// `error` is relative.
+#[track_caller]
+fn assert_takes(cpu: &str, what: &str, hex: &str, cycles: f64, error: f64) {
+    let predicted = timed(cpu, hex).cycles_per_iteration;
+    assert!(
+        (predicted / cycles - 1.0).abs() < error,
+        "{what}: {predicted}"
+    );
+}
+
 /// The cycles are those of hardware: corpora/measurements/znver4-micro.txt, or a Skylake-SP.
 #[test]
 fn mechanisms_give_the_timed_cycles() {
@@ -181,11 +191,7 @@ fn zen_cores_differ_as_they_were_timed_to() {
             2.0,
         ),
     ] {
-        let predicted = timed(cpu, &hex).cycles_per_iteration;
-        assert!(
-            (predicted / cycles - 1.0).abs() < 0.03,
-            "{what}: {predicted}"
-        );
+        assert_takes(cpu, what, &hex, cycles, 0.03);
     }
 }
 
@@ -280,11 +286,7 @@ fn zen_5_gives_the_timed_cycles() {
         ),
         ("and the stores after it", format!("{lock} 880e 8b1e"), 31.0),
     ] {
-        let predicted = timed("znver5", &hex).cycles_per_iteration;
-        assert!(
-            (predicted / cycles - 1.0).abs() < 0.03,
-            "{what}: {predicted}"
-        );
+        assert_takes("znver5", what, &hex, cycles, 0.03);
     }
 }
 
@@ -369,11 +371,7 @@ fn zen_4_queues_and_memory_give_the_timed_cycles() {
             5.31,
         ),
     ] {
-        let predicted = timed("znver4", &hex).cycles_per_iteration;
-        assert!(
-            (predicted / cycles - 1.0).abs() < 0.03,
-            "{what}: {predicted}"
-        );
+        assert_takes("znver4", what, &hex, cycles, 0.03);
     }
     for (what, hex, cycles) in [
         (
@@ -417,11 +415,7 @@ fn zen_4_queues_and_memory_give_the_timed_cycles() {
             4.0,
         ),
     ] {
-        let predicted = timed("znver4", &hex).cycles_per_iteration;
-        assert!(
-            (predicted / cycles - 1.0).abs() < 0.1,
-            "{what}: {predicted}"
-        );
+        assert_takes("znver4", what, &hex, cycles, 0.1);
     }
 }
 
@@ -443,10 +437,6 @@ fn intel_cores_agree_with_uica() {
         ),
         ("a high byte is late", "skylake", "0fb6c4".into(), 2.0),
     ] {
-        let predicted = timed(cpu, &hex).cycles_per_iteration;
-        assert!(
-            (predicted / cycles - 1.0).abs() < 0.03,
-            "{what}: {predicted}"
-        );
+        assert_takes(cpu, what, &hex, cycles, 0.03);
     }
 }
